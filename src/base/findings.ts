@@ -1,0 +1,30 @@
+/** The stable ids of the faults that we work around. `check/rules.ts` says why each matters. */
+export type RepairRule =
+  | 'stdout-noise'
+  | 'probe-exit'
+  | 'probe-ignored'
+  | 'list-endless'
+  | 'list-failed'
+  | 'list-malformed'
+  | 'tool-malformed'
+  | 'tool-duplicate'
+  | 'tool-name'
+  | 'schema-root'
+  | 'schema-key'
+  | 'schema-dialect'
+  | 'schema-invalid'
+  | 'schema-slow'
+  | 'result-malformed';
+
+/** One fault of a server. The chat warns of it once; `mcp-chat check` lists them all. */
+export interface Finding<Rule extends string = RepairRule> {
+  rule: Rule;
+  /** The server's own name for the tool. */
+  tool?: string;
+  /** A JSON Pointer into the tool's definition, such as `/inputSchema/properties/id`. */
+  path?: string;
+  /** What is wrong, and what we did about it. */
+  message: string;
+}
+
+export type Report = (finding: Finding) => void;

@@ -1,0 +1,43 @@
+import leven from 'leven';
+
+/** At most `limit` UTF-16 units from the start, never ending in half of a surrogate pair. */
+export function cut(text: string, limit: number): string {
+  const splitsPair = (text.codePointAt(limit - 1) ?? 0) > 0xffff;
+  return text.slice(0, splitsPair ? limit - 1 : limit);
+}
+
+/** The start of a text on one line, for quoting in a message. */
+export function excerpt(text: string, limit: number): string {
+  const line = cut(text.trimStart(), limit * 4)
+    .replace(/\s+/g, ' ')
+    .trimEnd();
+  return line.length > limit ? `${cut(line, limit - 1)}…` : line;
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString('en-US')} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 1000) return count(bytes, 'byte');
+  return bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+/** The choice that `typed` is most likely a slip for, whatever its letter case and separators. */
+export function nearest(typed: string, choices: Iterable<string>): string | undefined {
+  const simplify = (name: string): string => name.toLowerCase().replace(/[-_. ]/g, '');
+  const wanted = simplify(typed);
+  let best: string | undefined;
+  let bestDistance = wanted.length < 4 ? 2 : 3;
+  for (const choice of choices) {
+    const distance = leven(wanted, simplify(choice), { maxDistance: bestDistance });
+    if (distance < bestDistance) [best, bestDistance] = [choice, distance];
+  }
+  return best;
+}
+
+/** A sentence to append to a message, or nothing when no choice is near. */
+export function didYouMean(typed: string, choices: Iterable<string>): string {
+  const choice = nearest(typed, choices);
+  return choice === undefined ? '' : ` Did you mean ${choice}?`;
+}
