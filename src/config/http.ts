@@ -1,0 +1,54 @@
+import { McpChatError } from '../base/errors.ts';
+
+// No message here quotes a URL or a header's value, since either may hold a token.
+
+/** `fetch` drops or refuses these. */
+const RESERVED_HEADERS = /^(connection|content-length|expect|host|keep-alive|transfer-encoding|upgrade)$/i;
+
+export function checkedUrl(url: string): string {
+  const fault = urlFault(url);
+  if (fault) throw new McpChatError('usage', `The server's URL ${fault}.`);
+  return new URL(url.trim()).href;
+}
+
+/** What is wrong with a URL, as the rest of a sentence about it. */
+export function urlFault(url: string): string | undefined {
+  const trimmed = url.trim();
+  if (!/^https?:\/\//i.test(trimmed)) return 'must start with http:// or https://';
+  if (!URL.canParse(trimmed)) return 'is not valid. Check its host and port';
+  const { username, password } = new URL(trimmed);
+  if (username || password) return "can't hold user:password@. Credentials belong in a header";
+  return undefined;
+}
+
+/** The headers of `--header "Name: value"`. */
+export function parseHeaders(words: string[]): Record<string, string> {
+  const headers: [string, string][] = [];
+  for (const word of words) {
+    const colon = word.indexOf(':');
+    if (colon < 0) {
+      throw new McpChatError(
+        'usage',
+        '--header takes "Name: value", with a colon and in one pair of quotes.',
+      );
+    }
+    const [name, value] = [word.slice(0, colon).trim(), word.slice(colon + 1).trim()];
+    const fault = headerFault(name, value, headers);
+    if (fault) throw new McpChatError('usage', `--header: ${fault}.`);
+    headers.push([name, value]);
+  }
+  return Object.fromEntries(headers);
+}
+
+/** Why a header can't be sent along with the `earlier` ones. */
+export function headerFault(name: string, value: string, earlier: [string, string][]): string | undefined {
+  if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) return "a header's name is one word, such as Authorization";
+  if (RESERVED_HEADERS.test(name)) return `${name} is set by the HTTP client itself. Leave it out`;
+  if (/[^\t -~]/.test(value)) {
+    return `the value of ${name} has a line break or a non-ASCII character, such as a curly quote. Remove it`;
+  }
+  if (earlier.some(([other]) => other.toLowerCase() === name.toLowerCase())) {
+    return `${name} is given twice. Keep one, or join the values with a comma`;
+  }
+  return undefined;
+}

@@ -1,0 +1,36 @@
+import { createReadStream } from 'node:fs';
+import { McpChatError, messageOf, systemCodeOf } from '../base/errors.ts';
+import { formatBytes } from '../base/text.ts';
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'there is no such file',
+  ENOTDIR: 'there is no such file',
+  EISDIR: 'it is a folder, not a file',
+  EACCES: 'you have no permission to read it',
+  EPERM: 'you have no permission to read it',
+};
+
+const NOT_TEXT =
+  "it is not UTF-8 text. Save it as UTF-8 (Windows PowerShell's > writes UTF-16, and older editors ANSI)";
+
+/** The text of a UTF-8 file or pipe, without its BOM. A system error is kept as the failure's `cause`. */
+export async function readTextFile(path: string, maxBytes: number): Promise<string> {
+  const unreadable = (reason: string, cause?: unknown): McpChatError =>
+    new McpChatError('config', `Can't read ${path}: ${reason}.`, { cause });
+
+  const bytes = await readStart(path, maxBytes + 1).catch((error: unknown) => {
+    throw unreadable(CAUSES[systemCodeOf(error) ?? ''] ?? messageOf(error), error);
+  });
+  if (bytes.length > maxBytes) throw unreadable(`it is larger than the limit of ${formatBytes(maxBytes)}`);
+  // NUL is valid UTF-8, but no variable, argument or header can hold it.
+  if (bytes.includes(0)) throw unreadable(NOT_TEXT);
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw unreadable(NOT_TEXT);
+  }
+}
+
+async function readStart(path: string, length: number): Promise<Buffer> {
+  return Buffer.concat(await createReadStream(path, { end: length - 1 }).toArray());
+}
