@@ -1,0 +1,351 @@
+// A scripted Messages API on loopback. Benchmarks use it too, so it must not import vitest.
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type ApiRequest,
+  type Block,
+  blocksOf,
+  cacheMarkersIn,
+  canonical,
+  MAX_BODY_BYTES,
+  type Prefix,
+  prefixesOf,
+  type Refusal,
+  refusalFor,
+  signatureFor,
+  tokensIn,
+} from './api-rules.ts';
+
+export type { ApiRequest, Block };
+
+export interface MessageReply {
+  content: Block[];
+  /** By default `tool_use` if there is a call, else `end_turn`. */
+  stop_reason?: string;
+  stop_details?: unknown;
+  /** Overrides the estimated figures, field by field. */
+  usage?: Record<string, unknown>;
+  /** Characters in each delta. */
+  chunkSize?: number;
+  chunkDelayMs?: number;
+  /** Strikes once half of the deltas are out. */
+  fault?: 'reset' | 'error-event' | 'early-end' | 'hang';
+}
+
+export interface ErrorReply extends Omit<Refusal, 'violation'> {
+  headers?: Record<string, string>;
+}
+
+/** A bare `{ fault: 'reset' }` drops the connection before any byte. */
+export type Reply = MessageReply | ErrorReply | { fault: 'reset' };
+export type Step = Reply | ((request: ApiRequest) => Reply | Promise<Reply>);
+export type Script = Step[] | ((request: ApiRequest) => Step | Promise<Step>);
+
+export interface ApiOptions {
+  /** By default a million. */
+  windowTokens?: number;
+  allowViolations?: boolean;
+  /** A gateway's own refusals, which are not violations and use up no step. */
+  refuse?: (request: ApiRequest) => ErrorReply | undefined;
+  /** Ends each stream with `data: [DONE]`, as OpenRouter does. */
+  trailingDone?: boolean;
+}
+
+export interface StandInApi {
+  url: string;
+  key: string;
+  env: { ANTHROPIC_BASE_URL: string; ANTHROPIC_API_KEY: string };
+  requests: ApiRequest[];
+  headers: IncomingHttpHeaders[];
+  /** Requests that broke a rule, steps that threw, and requests past the end of the script. */
+  violations: string[];
+  push(...steps: Step[]): void;
+  /** Throws if there were violations, unless they are allowed. */
+  close(): Promise<void>;
+}
+
+export const text = (words: string): Block => ({ type: 'text', text: words });
+/** The server signs it. A block scripted with a `signature` of its own is sent as it is. */
+export const thinking = (words: string): Block => ({ type: 'thinking', thinking: words });
+export const toolUse = (name: string, input: unknown = {}, id?: string): Block => ({
+  type: 'tool_use',
+  id,
+  name,
+  input,
+});
+export const say = (words: string): MessageReply => ({ content: [text(words)] });
+export const call = (name: string, input: unknown = {}): MessageReply => ({
+  content: [toolUse(name, input)],
+});
+
+export function lastResults(request: ApiRequest): Block[] {
+  return blocksOf(request.messages.at(-1)?.content).filter((block) => block.type === 'tool_result');
+}
+
+export function resultText(result: Pick<Block, 'content'>): string {
+  return blocksOf(result.content)
+    .flatMap((block) => block.text ?? [])
+    .join('\n');
+}
+
+const KEY = 'sk-ant-stand-in-made-up-key';
+const newId = (kind: string): string => `${kind}_${randomBytes(12).toString('hex')}`;
+
+export async function startApi(script: Script = [], options: ApiOptions = {}): Promise<StandInApi> {
+  const steps = Array.isArray(script) ? [...script] : [];
+  const requests: ApiRequest[] = [];
+  const headers: IncomingHttpHeaders[] = [];
+  const violations: string[] = [];
+  const issued = new Set<string>();
+  const cached = new Set<string>();
+
+  async function nextReply(request: ApiRequest): Promise<Reply> {
+    const step = steps.shift() ?? (Array.isArray(script) ? undefined : await script(request));
+    if (!step) throw new Error(`The stand-in's script has no step left for request ${requests.length}`);
+    return typeof step === 'function' ? step(request) : step;
+  }
+
+  async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const body = await buffer(incoming).catch(() => undefined);
+    if (!body) return;
+    if (incoming.method !== 'POST' || incoming.url?.split('?')[0] !== '/v1/messages') {
+      return sendError(response, { status: 404, message: 'Not Found' });
+    }
+    const request: ApiRequest = JSON.parse(body.toString());
+    requests.push(request);
+    headers.push(incoming.headers);
+
+    const refusal =
+      envelopeRefusal(incoming.headers, body.length) ??
+      refusalFor(request, { windowTokens: options.windowTokens, issued });
+    if (refusal?.violation) throw Object.assign(new Error(refusal.message), { details: refusal.details });
+    const reply = options.refuse?.(request) ?? refusal ?? (await nextReply(request));
+    if ('status' in reply) return sendError(response, reply);
+    if (!('content' in reply)) return reset(response);
+
+    const message = messageFor(request, reply, issued, cached);
+    if (request.stream === true) return sendStream(response, message, reply, options.trailingDone);
+    return sendWhole(response, message, reply);
+  }
+
+  const server = createServer((incoming, response) => {
+    response.setHeader('request-id', newId('req'));
+    // A 400, since the SDK would retry a 500 and use up more of the script.
+    serve(incoming, response).catch(({ message, details }) => {
+      violations.push(message);
+      if (response.headersSent) response.destroy();
+      else sendError(response, { status: 400, message, details });
+    });
+  });
+  // Closing an idle connection just as a client reuses it would be a fault that no test asked for.
+  server.keepAliveTimeout = 0;
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const address = server.address();
+  const url = `http://127.0.0.1:${typeof address === 'object' && address?.port}`;
+
+  return {
+    url,
+    key: KEY,
+    env: { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: KEY },
+    requests,
+    headers,
+    violations,
+    push: (...more) => void steps.push(...more),
+    async close() {
+      await new Promise((closed) => server.close(closed).closeAllConnections());
+      if (violations.length > 0 && !options.allowViolations) {
+        throw new Error(`The stand-in API refused:\n${violations.join('\n')}`);
+      }
+    },
+  };
+}
+
+function envelopeRefusal(headers: IncomingHttpHeaders, bytes: number): Refusal | undefined {
+  if (bytes > MAX_BODY_BYTES) return { status: 413, message: 'Request exceeds the maximum size' };
+  const { 'x-api-key': key, authorization } = headers;
+  if (key !== undefined && key !== KEY) return { status: 401, message: 'invalid x-api-key' };
+  if (key === undefined && authorization !== `Bearer ${KEY}`) {
+    return { status: 401, message: authorization ? 'Invalid bearer token' : 'x-api-key header is required' };
+  }
+  if (headers['anthropic-version']) return undefined;
+  return { status: 400, message: 'anthropic-version: header is required', violation: true };
+}
+
+// Building a message
+
+interface Message {
+  content: Block[];
+  stop_reason: string;
+  stop_details: unknown;
+  usage: Record<string, unknown>;
+  [field: string]: unknown;
+}
+
+function messageFor(
+  request: ApiRequest,
+  reply: MessageReply,
+  issued: Set<string>,
+  cached: Set<string>,
+): Message {
+  const prefixes = prefixesOf(request);
+  let after = prefixes.at(-1)?.digest ?? '';
+  const content = reply.content.map((block): Block => {
+    if (block.type === 'text') return block;
+    if (block.type === 'tool_use') return { ...block, id: block.id ?? newId('toolu') };
+    if (block.type === 'thinking' && block.signature === undefined) {
+      const shown = request.thinking?.display === 'summarized' ? (block.thinking ?? '') : '';
+      after = signatureFor(shown, after);
+      return { ...block, thinking: shown, signature: after };
+    }
+    issued.add(canonical(block));
+    return block;
+  });
+  const calls = content.some((block) => block.type === 'tool_use');
+  const output_tokens = Math.max(1, tokensIn(reply.content));
+  return {
+    id: newId('msg'),
+    type: 'message',
+    role: 'assistant',
+    model: request.model,
+    content,
+    stop_reason: reply.stop_reason ?? (calls ? 'tool_use' : 'end_turn'),
+    stop_sequence: null,
+    stop_details: reply.stop_details ?? null,
+    usage: { ...inputUsage(request, prefixes, cached), output_tokens, ...reply.usage },
+  };
+}
+
+/** Any marker caches the whole request, as a top-level one does, however short the request is. */
+function inputUsage(request: ApiRequest, prefixes: Prefix[], cached: Set<string>): Record<string, number> {
+  const total = prefixes.at(-1)?.tokens ?? 0;
+  if (cacheMarkersIn(request) === 0) {
+    return { input_tokens: total, cache_creation_input_tokens: 0, cache_read_input_tokens: 0 };
+  }
+  const entry = (prefix?: Prefix): string => `${request.model} ${prefix?.digest}`;
+  const uncached = 3;
+  const hit = prefixes.findLast((prefix) => cached.has(entry(prefix)));
+  const read = hit ? hit.tokens - uncached : 0;
+  cached.add(entry(prefixes.at(-1)));
+  return {
+    input_tokens: uncached,
+    cache_creation_input_tokens: total - uncached - read,
+    cache_read_input_tokens: read,
+  };
+}
+
+interface StreamEvent {
+  type: string;
+  [field: string]: unknown;
+}
+
+function* eventsOf(message: Message, chunkSize: number): Generator<StreamEvent> {
+  const { content, stop_reason, stop_details, usage } = message;
+  const opening = { content: [], stop_reason: null, stop_details: null };
+  yield { type: 'message_start', message: { ...message, ...opening, usage: { ...usage, output_tokens: 1 } } };
+  for (const [index, block] of content.entries()) {
+    const [content_block, deltas] = split(block, chunkSize);
+    yield { type: 'content_block_start', index, content_block };
+    if (index === 0) yield { type: 'ping' };
+    for (const delta of deltas) yield { type: 'content_block_delta', index, delta };
+    yield { type: 'content_block_stop', index };
+  }
+  yield { type: 'message_delta', delta: { stop_reason, stop_sequence: null, stop_details }, usage };
+  yield { type: 'message_stop' };
+}
+
+/** A block as it starts, and the deltas that complete it. */
+function split(block: Block, chunkSize: number): [Block, StreamEvent[]] {
+  // The `u` flag counts code points, so no delta ends in half a character.
+  const chunks = (whole = ''): string[] => whole.match(new RegExp(`.{1,${chunkSize}}`, 'gsu')) ?? [];
+  switch (block.type) {
+    case 'text':
+      return [{ ...block, text: '' }, chunks(block.text).map((text) => ({ type: 'text_delta', text }))];
+    case 'thinking': {
+      const deltas = chunks(block.thinking).map((thinking) => ({ type: 'thinking_delta', thinking }));
+      const signature = { type: 'signature_delta', signature: block.signature };
+      return [{ ...block, thinking: '', signature: '' }, [...deltas, signature]];
+    }
+    case 'tool_use': {
+      const json = JSON.stringify(block.input);
+      const parts = ['', ...(json === '{}' ? [] : chunks(json))];
+      const deltas = parts.map((partial_json) => ({ type: 'input_json_delta', partial_json }));
+      return [{ ...block, input: {} }, deltas];
+    }
+    default:
+      return [block, []];
+  }
+}
+
+// Sending
+
+const ERROR_TYPES: Record<number, string> = {
+  400: 'invalid_request_error',
+  401: 'authentication_error',
+  402: 'billing_error',
+  403: 'permission_error',
+  404: 'not_found_error',
+  413: 'request_too_large',
+  429: 'rate_limit_error',
+  504: 'timeout_error',
+  529: 'overloaded_error',
+};
+const OVERLOADED = { status: 529, message: 'Overloaded' };
+
+function errorBody(response: ServerResponse, { status, type, message, details }: ErrorReply): StreamEvent {
+  const error = { type: type ?? ERROR_TYPES[status] ?? 'api_error', message, details };
+  return { type: 'error', error, request_id: response.getHeader('request-id') };
+}
+
+function sendError(response: ServerResponse, reply: ErrorReply): void {
+  response.writeHead(reply.status, { 'content-type': 'application/json', ...reply.headers });
+  response.end(JSON.stringify(errorBody(response, reply)));
+}
+
+async function sendWhole(response: ServerResponse, message: Message, { fault }: MessageReply): Promise<void> {
+  if (fault === 'error-event') return sendError(response, OVERLOADED);
+  const json = JSON.stringify(message);
+  response.writeHead(200, { 'content-type': 'application/json' });
+  response.write(fault ? json.slice(0, json.length / 2) : json);
+  await finish(response, fault);
+}
+
+async function sendStream(
+  response: ServerResponse,
+  message: Message,
+  { chunkSize = 16, chunkDelayMs, fault }: MessageReply,
+  trailingDone = false,
+): Promise<void> {
+  let events = [...eventsOf(message, chunkSize)];
+  if (fault) {
+    const deltas = events.flatMap((event, index) => (event.type === 'content_block_delta' ? index : []));
+    events = events.slice(0, (deltas[Math.ceil(deltas.length / 2) - 1] ?? 0) + 1);
+  }
+  if (fault === 'error-event') events.push(errorBody(response, OVERLOADED));
+
+  response.writeHead(200, {
+    'content-type': 'text/event-stream; charset=utf-8',
+    'cache-control': 'no-cache',
+  });
+  for (const event of events) {
+    if (chunkDelayMs && event.type === 'content_block_delta') await sleep(chunkDelayMs);
+    if (response.destroyed) return;
+    response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+  }
+  if (trailingDone && !fault) response.write('data: [DONE]\n\n');
+  await finish(response, fault);
+}
+
+async function finish(response: ServerResponse, fault: MessageReply['fault']): Promise<void> {
+  if (fault === 'hang') return;
+  if (fault !== 'reset') return void response.end();
+  // A reset discards what the client has not read yet.
+  await sleep(100);
+  reset(response);
+}
+
+function reset({ socket }: ServerResponse): void {
+  if (socket && !socket.destroyed) socket.resetAndDestroy();
+}
