@@ -44,8 +44,12 @@ export function parseHeaders(words: string[]): Record<string, string> {
 export function headerFault(name: string, value: string, earlier: [string, string][]): string | undefined {
   if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) return "a header's name is one word, such as Authorization";
   if (RESERVED_HEADERS.test(name)) return `${name} is set by the HTTP client itself. Leave it out`;
-  if (/[^\t -~]/.test(value)) {
-    return `the value of ${name} has a line break or a non-ASCII character, such as a curly quote. Remove it`;
+  const position = value.search(/[^\t -~]/);
+  if (position >= 0) {
+    return (
+      `character ${position + 1} in the value of ${name} can't be sent. A header is plain ASCII, ` +
+      'with no line breaks, curly quotes or invisible characters'
+    );
   }
   if (earlier.some(([other]) => other.toLowerCase() === name.toLowerCase())) {
     return `${name} is given twice. Keep one, or join the values with a comma`;

@@ -37,6 +37,7 @@ export function parseJsonc(path: string, text: string): Field {
     depth--;
   };
   if (text.trim() === '') throw errorAt(source, 0, 'the file is empty');
+  if (text.startsWith('```')) throw errorAt(source, 0, 'remove the ``` lines, which are Markdown');
   // `parseTree` alone would guess its way past an error, and overflow the stack on deep nesting.
   visit(
     text,

@@ -106,6 +106,7 @@ async function readHttp(urlField: Field, entry: Field, context: EntryContext): P
 async function readHeaders(entry: Field, context: EntryContext): Promise<Record<string, string>> {
   const headers: [string, string][] = [];
   for (const [name, field] of entry.get('headers')?.entries() ?? []) {
+    if (field.type === 'null') continue;
     const value = (await expand(field, context)).trim();
     const fault = headerFault(name, value, headers);
     if (fault) throw field.error(fault);
