@@ -1,0 +1,27 @@
+/** One piece of a tool result, a resource or a prompt, whichever of MCP's shapes it came in. */
+export type Part = TextPart | OtherPart;
+
+export interface TextPart {
+  kind: 'text';
+  text: string;
+}
+
+export interface OtherPart {
+  kind: 'other';
+  /** MCP's name for it, such as `image` or `resource_link`, or one that we have never heard of. */
+  type: string;
+  mimeType?: string;
+  uri?: string;
+  base64?: string;
+}
+
+export function hasText(parts: Part[]): boolean {
+  return parts.some((part) => part.kind === 'text' && part.text.trim() !== '');
+}
+
+/** A result that has `structuredContent` and no text is shown, and sent, as that JSON. */
+export function withStructuredText(parts: Part[], structuredContent: unknown, indent?: number): Part[] {
+  if (structuredContent === undefined || hasText(parts)) return parts;
+  const others = parts.filter((part) => part.kind !== 'text');
+  return [{ kind: 'text', text: JSON.stringify(structuredContent, null, indent) }, ...others];
+}

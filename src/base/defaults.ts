@@ -1,0 +1,9 @@
+/** The command and the library share these. */
+export const DEFAULTS = {
+  model: 'claude-sonnet-5-6',
+  maxTokens: 10_000,
+  maxTurns: 10,
+  maxResultChars: 100_000,
+  timeoutSeconds: 60,
+  connectTimeoutSeconds: 60,
+} as const;

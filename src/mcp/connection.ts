@@ -1,0 +1,122 @@
+import {
+  Client,
+  type ElicitRequestParams,
+  type ElicitResult,
+  LOG_LEVEL_META_KEY,
+  ProtocolError,
+  UrlElicitationRequiredError,
+} from '@modelcontextprotocol/client';
+import { McpChatError, rootCauseOf } from '../base/errors.ts';
+import type { JsonObject } from '../base/json.ts';
+import { excerpt } from '../base/text.ts';
+import { VERSION } from '../base/version.ts';
+import { untilAborted } from '../base/waiting.ts';
+import { NO_SDK_TIMEOUT } from './deadlines.ts';
+import { type ConnectionContext, MODERN_REVISION, type Protocol } from './options.ts';
+import { FAILED_ON_OUR_SIDE, type Wire } from './wire.ts';
+
+/** The official SDK's `Client`, connected over one wire. It ends when that does. */
+export class Connection {
+  readonly client: Client;
+  readonly wire: Wire;
+  readonly #context: ConnectionContext;
+  #subscribed = false;
+
+  static async open(
+    wire: Wire,
+    protocol: Protocol,
+    context: ConnectionContext,
+    signal: AbortSignal,
+  ): Promise<Connection> {
+    const connection = new Connection(wire, protocol, context);
+    try {
+      await untilAborted(connection.client.connect(wire, { timeout: NO_SDK_TIMEOUT }), signal);
+    } catch (error) {
+      await wire.close();
+      throw wire.loss('connect') ?? error;
+    }
+    connection.#askForLogs();
+    return connection;
+  }
+
+  private constructor(wire: Wire, protocol: Protocol, context: ConnectionContext) {
+    this.wire = wire;
+    this.#context = context;
+    this.client = new Client(
+      { name: 'mcp-chat', version: VERSION },
+      {
+        // In auto mode the SDK probes with server/discover, and falls back to initialize.
+        versionNegotiation: { mode: protocol === MODERN_REVISION ? { pin: protocol } : protocol },
+        capabilities: { elicitation: { form: { applyDefaults: true }, url: {} } },
+        logger: {},
+      },
+    );
+    this.client.setRequestHandler('elicitation/create', ({ params }, { mcpReq }) =>
+      this.#elicit(params, mcpReq.signal),
+    );
+    this.client.setNotificationHandler('notifications/tools/list_changed', context.onToolsChanged);
+    this.client.setNotificationHandler('notifications/message', ({ params: { level, data } }) => {
+      if (level === 'debug') return;
+      context.emit({
+        type: 'log',
+        level,
+        text: typeof data === 'string' ? data : JSON.stringify(data ?? null),
+      });
+    });
+  }
+
+  get isOpen(): boolean {
+    return this.client.transport !== undefined;
+  }
+
+  get isModern(): boolean {
+    return this.client.getProtocolEra() === 'modern';
+  }
+
+  /** To add to each request's parameters: a modern server logs only for a request that asks it to. */
+  get meta(): { _meta?: JsonObject } {
+    return this.isModern ? { _meta: { [LOG_LEVEL_META_KEY]: 'info' } } : {};
+  }
+
+  /** A legacy server announces changes unasked, a modern one only to subscribers. */
+  followToolChanges(): void {
+    if (this.#subscribed || !this.isModern || !this.client.getServerCapabilities()?.tools?.listChanged)
+      return;
+    this.#subscribed = true;
+    // Not awaited, so that a server which never acknowledges it can't stall us.
+    this.client.listen({ toolsListChanged: true }, { timeout: NO_SDK_TIMEOUT }).then(
+      async ({ closed }) => {
+        await closed;
+        if (!this.isOpen) return;
+        this.#subscribed = false;
+        this.#context.onToolsChanged();
+      },
+      () => {},
+    );
+  }
+
+  /** Turns whatever a request was rejected with into a coded error. */
+  async explain(error: unknown, signal: AbortSignal): Promise<McpChatError> {
+    if (error instanceof McpChatError) return error;
+    if (error instanceof UrlElicitationRequiredError) {
+      for (const request of error.elicitations) await this.#elicit(request, signal);
+      return new McpChatError('server', 'The server needs the user to finish a step in the browser first.');
+    }
+    const fromServer = error instanceof ProtocolError && error.code !== FAILED_ON_OUR_SIDE;
+    const message = fromServer
+      ? `The server answered with error ${error.code}: ${error.message}`
+      : excerpt(rootCauseOf(error), 500);
+    return (!fromServer && this.wire.loss('server')) || new McpChatError('server', message, { cause: error });
+  }
+
+  #askForLogs(): void {
+    if (this.isModern || !this.client.getServerCapabilities()?.logging) return;
+    this.client.setLoggingLevel('info').catch(() => {});
+  }
+
+  async #elicit(request: ElicitRequestParams, signal: AbortSignal): Promise<ElicitResult> {
+    const { options, name, whileAsking } = this.#context;
+    const { elicit } = options;
+    return elicit ? whileAsking(() => elicit(request, name(), signal)) : { action: 'decline' };
+  }
+}

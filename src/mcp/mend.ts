@@ -1,0 +1,71 @@
+import type { Result } from '@modelcontextprotocol/client';
+import { isObject, type JsonObject, nestsTooDeeply } from '../base/json.ts';
+
+const ORIGINAL = 'mcp-chat/original';
+
+const EMPTY_RESULTS: Record<string, JsonObject> = {
+  'tools/list': { tools: [] },
+  'tools/call': { content: [] },
+  'resources/list': { resources: [] },
+  'resources/templates/list': { resourceTemplates: [] },
+  'resources/read': { contents: [] },
+  'prompts/list': { prompts: [] },
+  'prompts/get': { messages: [] },
+};
+
+/**
+ * The SDK refuses a whole result for one odd part of it. So it is handed an empty result with the
+ * original riding in `_meta`, and `lists.ts` and `results.ts` read that, one part at a time.
+ */
+export function resultForSdk(method: string, result: JsonObject, modern: boolean): Result {
+  if (method === 'initialize') return mendHandshake(withoutNulls(result));
+  const empty = EMPTY_RESULTS[method];
+  if (!empty) return withoutNulls(result);
+  if (result.resultType === 'input_required') return result;
+  return {
+    ...empty,
+    ...(method === 'tools/list' && { tools: toolsForSdk(result.tools, modern) }),
+    ...(modern && { resultType: 'complete', ttlMs: 0, cacheScope: 'private' }),
+    _meta: { [ORIGINAL]: result },
+  };
+}
+
+/** The result as the server sent it. */
+export function originalOf(result: Result): JsonObject {
+  const original = result._meta?.[ORIGINAL];
+  return isObject(original) ? original : result;
+}
+
+/** Many serialisers write `null` for a field that is absent, which MCP's schemas don't allow. */
+export function withoutNulls(object: JsonObject): JsonObject {
+  const present = Object.entries(object).filter(([, value]) => value !== null);
+  return Object.fromEntries(
+    present.map(([key, value]) => [key, isObject(value) ? withoutNulls(value) : value]),
+  );
+}
+
+function mendHandshake(result: JsonObject): Result {
+  const info = isObject(result.serverInfo) ? result.serverInfo : {};
+  const declared = Object.entries(isObject(result.capabilities) ? result.capabilities : {});
+  return {
+    ...result,
+    serverInfo: { ...info, name: textOr(info.name), version: textOr(info.version) },
+    capabilities: Object.fromEntries(
+      declared.filter(([, value]) => value).map(([name, value]) => [name, isObject(value) ? value : {}]),
+    ),
+    instructions: textOr(result.instructions),
+  };
+}
+
+function textOr(value: unknown): string {
+  return typeof value === 'string' || typeof value === 'number' ? String(value) : '';
+}
+
+/** The SDK does see the tools' parameters, to strike out those whose `x-mcp-header` marks are invalid. */
+function toolsForSdk(tools: unknown, modern: boolean): JsonObject[] {
+  if (!Array.isArray(tools)) return [];
+  return tools.filter(isObject).map(({ name, inputSchema }) => {
+    const schema = modern && isObject(inputSchema) && !nestsTooDeeply(inputSchema) ? inputSchema : {};
+    return { name: textOr(name), inputSchema: { ...schema, type: 'object', $schema: undefined } };
+  });
+}

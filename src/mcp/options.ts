@@ -1,0 +1,47 @@
+import type { ElicitRequestParams, ElicitResult } from '@modelcontextprotocol/client';
+import type { Finding } from '../base/findings.ts';
+import type { Trace } from '../base/trace.ts';
+
+export const MODERN_REVISION = '2026-07-28';
+export type Protocol = 'auto' | 'legacy' | typeof MODERN_REVISION;
+
+export const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
+
+/** What a server has to tell the user, apart from its answers. */
+export type ServerEvent =
+  | { type: 'log'; level: string; text: string }
+  | { type: 'stderr'; line: string }
+  | { type: 'finding'; finding: Finding }
+  | { type: 'notice'; message: string };
+
+export interface ServerOptions {
+  protocol: Protocol;
+  timeoutSeconds: number;
+  connectTimeoutSeconds: number;
+  /** Whether to subscribe to changes of the tool list, which a single request has no use for. */
+  followChanges: boolean;
+  onEvent?: (event: ServerEvent, server: string) => void;
+  /** Puts a server's question to the user. Without it, every question is declined. */
+  elicit?: (request: ElicitRequestParams, server: string, signal: AbortSignal) => Promise<ElicitResult>;
+  trace?: Trace;
+  /** Without it, as in the library, there is no OAuth and nothing is stored. */
+  auth?: AuthOptions;
+}
+
+export interface AuthOptions {
+  /** The folder in which tokens are kept. */
+  home: string;
+  /** Shows the user where to log in. Absent when there is no terminal. */
+  showLogin?: (url: URL, server: string) => void;
+}
+
+/** What one connection is given by the `Supervisor` that outlives it. */
+export interface ConnectionContext {
+  options: ServerOptions;
+  /** The server's name, as far as it is known yet. */
+  name(): string;
+  emit(event: ServerEvent): void;
+  /** Stops the timers of connecting and of calls while the user is asked something. */
+  whileAsking<T>(ask: () => Promise<T>): Promise<T>;
+  onToolsChanged(): void;
+}

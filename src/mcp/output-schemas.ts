@@ -1,0 +1,51 @@
+import type { Tool } from '@modelcontextprotocol/client';
+import { messageOf } from '../base/errors.ts';
+import type { Report } from '../base/findings.ts';
+import type { ToolResult } from './results.ts';
+import type { Validate } from './validator.ts';
+
+export type OutputVerdict = { kind: 'valid' } | { kind: 'unchecked' | 'mismatch'; reason: string };
+
+/** Checks results against their tool's `outputSchema`. The SDK would, but it discards what fails. */
+export class OutputSchemas {
+  readonly #report: Report;
+  readonly #validators = new WeakMap<Tool, Validate | undefined>();
+
+  constructor(report: Report) {
+    this.#report = report;
+  }
+
+  async compile(tool: Tool): Promise<Validate | undefined> {
+    if (!tool.outputSchema || this.#validators.has(tool)) return this.#validators.get(tool);
+    const { compileSchema } = await import('./validator.ts');
+    try {
+      this.#validators.set(tool, compileSchema(tool.outputSchema));
+    } catch (error) {
+      this.#validators.set(tool, undefined);
+      const message = `The output schema does not compile, so results go unchecked: ${messageOf(error)}`;
+      this.#report({ rule: 'schema-invalid', tool: tool.name, path: '/outputSchema', message });
+    }
+    return this.#validators.get(tool);
+  }
+
+  async check(tool: Tool, result: ToolResult): Promise<OutputVerdict> {
+    if (!tool.outputSchema) return { kind: 'unchecked', reason: 'the tool has no outputSchema' };
+    if (result.isError) return { kind: 'unchecked', reason: 'the result is an error' };
+    const validate = await this.compile(tool);
+    if (!validate) return { kind: 'unchecked', reason: 'the outputSchema could not be used' };
+
+    const mismatch = (problem: string): OutputVerdict => ({
+      kind: 'mismatch',
+      reason: `The result of ${tool.name} does not match its outputSchema: ${problem}`,
+    });
+    if (result.structuredContent === undefined) return mismatch('it has no structuredContent');
+    const verdict = validate(result.structuredContent);
+    if (verdict.kind === 'valid') return verdict;
+    if (verdict.kind === 'invalid') return mismatch(verdict.problem);
+
+    this.#validators.set(tool, undefined);
+    const message = 'Checking a result took too long, most likely in a pattern, so results go unchecked.';
+    this.#report({ rule: 'schema-slow', tool: tool.name, path: '/outputSchema', message });
+    return { kind: 'unchecked', reason: 'checking took too long' };
+  }
+}

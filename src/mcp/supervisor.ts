@@ -1,0 +1,171 @@
+import { basename } from 'node:path';
+import type { Progress, RequestOptions } from '@modelcontextprotocol/client';
+import { McpChatError, rootCauseOf } from '../base/errors.ts';
+import { excerpt } from '../base/text.ts';
+import { anySignal, cancelled, untilAborted } from '../base/waiting.ts';
+import type { ServerSpec } from '../config/server-spec.ts';
+import type { Connection } from './connection.ts';
+import { Deadlines, NO_SDK_TIMEOUT } from './deadlines.ts';
+import type { ConnectionContext, ServerEvent, ServerOptions } from './options.ts';
+import { connectStdio } from './stdio/connect.ts';
+
+/** Restarts in a row, with no tool call answered in between, before a server is given up on. */
+const MAX_RESTARTS = 3;
+const WAITING_NOTICE_MS = 4000;
+
+export interface Watch {
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => void;
+}
+
+/** Keeps one server reachable: connects, times requests, and connects again after a crash. */
+export class Supervisor {
+  /** The latest connection, which may have ended since. */
+  connection?: Connection;
+  readonly #spec: ServerSpec;
+  readonly #context: ConnectionContext;
+  readonly #deadlines = new Deadlines();
+  readonly #closed = new AbortController();
+  readonly #reported = new Set<string>();
+  #connecting?: Promise<Connection>;
+  #restarts = 0;
+  #requestsInFlight = 0;
+
+  constructor(spec: ServerSpec, options: ServerOptions, onToolsChanged: () => void) {
+    this.#spec = spec;
+    this.#context = {
+      options,
+      onToolsChanged,
+      name: () => this.name,
+      emit: (event) => this.emit(event),
+      whileAsking: (ask) => this.#deadlines.whileAsking(ask),
+    };
+  }
+
+  get name(): string {
+    const spec = this.#spec;
+    const ownName = this.connection?.client.getServerVersion()?.name;
+    return spec.name ?? (ownName || ('url' in spec ? new URL(spec.url).host : basename(spec.command)));
+  }
+
+  /** A finding is passed on once, however often its fault comes back. */
+  emit(event: ServerEvent): void {
+    if (event.type === 'finding') {
+      const key = JSON.stringify(event.finding);
+      if (this.#reported.has(key)) return;
+      this.#reported.add(key);
+    }
+    this.#context.options.onEvent?.(event, this.name);
+  }
+
+  /** Starts afresh, stopping what runs now. */
+  connect(): Promise<Connection> {
+    this.#restarts = 0;
+    this.#reported.clear();
+    return this.#reconnect();
+  }
+
+  /** A server that answers a call is not one that keeps crashing. */
+  noteCallAnswered(): void {
+    this.#restarts = 0;
+  }
+
+  /** Sends once: a request that the server may have acted on is never repeated. */
+  async request<T>(
+    send: (connection: Connection, options: RequestOptions) => Promise<T>,
+    watch: Watch = {},
+  ): Promise<T> {
+    const connection = await untilAborted(this.#openConnection(), watch.signal);
+    const { timeoutSeconds } = this.#context.options;
+    const deadline = this.#deadlines.start(timeoutSeconds);
+    const signal = anySignal(deadline.signal, watch.signal, this.#closed.signal);
+    const onprogress = (progress: Progress): void => {
+      deadline.restart();
+      watch.onProgress?.(progress);
+    };
+    this.#requestsInFlight++;
+    try {
+      // When the signal aborts, the SDK tells the server.
+      return await send(connection, {
+        signal,
+        timeout: NO_SDK_TIMEOUT,
+        ...(watch.onProgress && { onprogress }),
+      });
+    } catch (error) {
+      if (deadline.signal.aborted) {
+        const message = `The request timed out after ${timeoutSeconds} s and was cancelled (--timeout allows more).`;
+        throw new McpChatError('timeout', message);
+      }
+      throw signal.aborted ? cancelled() : await connection.explain(error, signal);
+    } finally {
+      this.#requestsInFlight--;
+      deadline.clear();
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort();
+    await this.#connecting?.catch(() => {});
+    await this.connection?.wire.close();
+  }
+
+  async #openConnection(): Promise<Connection> {
+    if (this.#closed.signal.aborted) throw new McpChatError('usage', 'This server has been closed.');
+    if (this.#connecting) return this.#connecting;
+    if (this.connection?.isOpen) return this.connection;
+    if (++this.#restarts > MAX_RESTARTS) {
+      const message = `Gave up on ${this.name}, which keeps crashing (${MAX_RESTARTS} restarts in a row). Fix it, then reload.`;
+      throw new McpChatError('server', message);
+    }
+    this.emit({ type: 'notice', message: `Restarting ${this.name}.` });
+    return this.#reconnect();
+  }
+
+  #reconnect(): Promise<Connection> {
+    this.#connecting ??= this.#replaceConnection().finally(() => {
+      this.#connecting = undefined;
+    });
+    return this.#connecting;
+  }
+
+  async #replaceConnection(): Promise<Connection> {
+    if (this.connection) await this.connection.wire.close();
+    const connection = await this.#dial();
+    connection.client.onclose = () => {
+      const loss = connection.wire.loss('server');
+      // A request in flight reports the loss itself.
+      if (loss && this.#requestsInFlight === 0) this.emit({ type: 'notice', message: loss.message });
+    };
+    this.connection = connection;
+    this.#context.onToolsChanged();
+    return connection;
+  }
+
+  async #dial(): Promise<Connection> {
+    const { protocol, connectTimeoutSeconds } = this.#context.options;
+    const hint =
+      protocol === 'auto' ? ' If it ignores all that comes before initialize, add --protocol legacy.' : '';
+    const deadline = this.#deadlines.start(connectTimeoutSeconds);
+    const signal = anySignal(deadline.signal, this.#closed.signal);
+    const waiting = setTimeout(() => {
+      if (this.#deadlines.isAsking) return;
+      this.emit({ type: 'notice', message: `Still waiting for ${this.name} to answer.${hint}` });
+    }, WAITING_NOTICE_MS);
+    try {
+      if ('command' in this.#spec) return await connectStdio(this.#spec, this.#context, signal);
+      const { connectHttp } = await import('./http/connect.ts');
+      return await connectHttp(this.#spec, this.#context, signal);
+    } catch (error) {
+      if (deadline.signal.aborted) {
+        const message = `${this.name} did not answer within ${connectTimeoutSeconds} s (--connect-timeout allows more).`;
+        throw new McpChatError('connect', message + hint);
+      }
+      if (error instanceof McpChatError) throw error;
+      const message = `Could not connect to ${this.name}: ${excerpt(rootCauseOf(error), 500)}`;
+      throw new McpChatError('connect', message, { cause: error });
+    } finally {
+      clearTimeout(waiting);
+      deadline.clear();
+    }
+  }
+}
