@@ -1,0 +1,79 @@
+import { isObject, type JsonObject } from '../base/json.ts';
+import { isStringList, subschemasOf } from '../base/schema-keywords.ts';
+import { keysOf, pointerOf, refTo, roomInDefs, schemaAt, targetOf } from '../base/schema-refs.ts';
+import { fieldSchema, shapeOf } from '../base/schema-shape.ts';
+import { grantAliases } from './aliases.ts';
+
+export const COMBINERS = ['oneOf', 'anyOf', 'allOf', '$ref'];
+const LEGAL_KEY = /^[a-zA-Z0-9_.-]{1,64}$/;
+const STORES = ['$defs', 'definitions'];
+/** Keywords that can speak of a property by its name, and so would be wrong about an alias. */
+const NAME_BOUND = [
+  ...['if', 'then', 'else', 'not', 'dependentRequired', 'dependentSchemas', 'const', 'enum'],
+  ...['propertyNames', 'patternProperties', 'unevaluatedProperties', 'default', 'examples'],
+];
+
+function without(schema: JsonObject, keywords: string[]): JsonObject {
+  return Object.fromEntries(Object.entries(schema).filter(([keyword]) => !keywords.includes(keyword)));
+}
+
+/** One object with the properties of all the root's branches, which requires only what each of them does. */
+export function flatten(root: JsonObject): JsonObject {
+  const { fields = new Map(), required, others } = shapeOf(root);
+  const target = targetOf(root, root);
+  return {
+    ...(isObject(target) && 'description' in target && { description: target.description }),
+    ...without(root, [...COMBINERS, 'unevaluatedProperties', 'additionalProperties', 'patternProperties']),
+    properties: Object.fromEntries(Array.from(fields, ([name, field]) => [name, fieldSchema(field)])),
+    ...(required.size > 0 && { required: [...required] }),
+    ...others,
+  };
+}
+
+/** From each top-level property key that the API refuses to its alias. */
+export function keyAliases(root: JsonObject): Map<string, string> {
+  const keys = Object.keys(root.properties ?? {});
+  const wishes = keys.filter((key) => !LEGAL_KEY.test(key)).map((key) => ({ text: key, identity: key }));
+  const aliases = grantAliases(wishes, [...keys, ...(isStringList(root.required) ? root.required : [])]);
+  return new Map(Array.from(aliases, ([{ text }, alias]) => [text, alias]));
+}
+
+export function renameKeys(object: object, names: Map<string, string>): JsonObject {
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [names.get(key) ?? key, value]));
+}
+
+export function withAliases(root: JsonObject, aliases: Map<string, string>): JsonObject {
+  return {
+    ...without(root, root.patternProperties ? [...NAME_BOUND, 'additionalProperties'] : NAME_BOUND),
+    properties: renameKeys(root.properties ?? {}, aliases),
+    ...(isStringList(root.required) && { required: root.required.map((key) => aliases.get(key) ?? key) }),
+  };
+}
+
+/**
+ * Mends the references of a reshaped root, in place. Those into a part that changed, such as the `#` of a
+ * recursive schema, get the old root from `$defs`; definitions that nothing uses any more are removed.
+ */
+export function mendRefs(root: JsonObject, oldRoot: JsonObject): void {
+  const displaced = [...subschemasOf(oldRoot).keys()].filter(
+    (node) => targetOf(node, root) !== targetOf(node, oldRoot),
+  );
+  if (displaced.length > 0) {
+    const { defs, name } = roomInDefs(root, 'root');
+    defs[name] = without(oldRoot, [...STORES, '$id', '$schema']);
+    for (const node of displaced) node.$ref = refTo(`/$defs/${name}${pointerOf(node)}`);
+  }
+
+  const used = new Set<unknown>([without(root, STORES)]);
+  for (const schema of used) {
+    for (const node of subschemasOf(schema).keys()) {
+      const definition = pointerOf(node)?.split('/', 3).join('/');
+      if (definition && STORES.includes(keysOf(definition)[0] ?? '')) used.add(schemaAt(root, definition));
+    }
+  }
+  for (const store of STORES) {
+    const kept = Object.entries(root[store] ?? {}).filter(([, schema]) => used.has(schema));
+    if (kept.length > 0) root[store] = Object.fromEntries(kept);
+    else delete root[store];
+  }
+}

@@ -1,0 +1,35 @@
+import { McpChatError, messageOf } from '../base/errors.ts';
+import { MAX_DEPTH, nestsTooDeeply } from '../base/json.ts';
+import { excerpt } from '../base/text.ts';
+
+export function badArguments(message: string): McpChatError {
+  return new McpChatError('bad_arguments', message);
+}
+
+/** Parses JSON that the user typed. `subject` names it in a message, and `advice` follows a syntax error. */
+export function exactJson(text: string, subject: string, advice: string): unknown {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    throw badArguments(`${subject} is not valid JSON: ${excerpt(messageOf(error), 120)}. ${advice}`);
+  }
+  if (nestsTooDeeply(value)) throw badArguments(`${subject} nests more than ${MAX_DEPTH} levels deep.`);
+  const outsideStrings = text.replace(/\\./g, '').replace(/"[^"]*"/g, '');
+  for (const [numeral] of outsideStrings.matchAll(/-?\d[\d.e+-]*/gi)) exactNumber(numeral, subject);
+  return value;
+}
+
+/** Refuses a number that would be sent as another, as a 64-bit id would. */
+export function exactNumber(numeral: string, subject: string): number {
+  const number = Number(numeral);
+  if (Number.isFinite(number) && significantDigits(String(number)) === significantDigits(numeral))
+    return number;
+  throw badArguments(
+    `${subject} would lose digits: ${excerpt(numeral, 40)} can only be sent as ${number}. Use fewer digits, or a string if the server takes one.`,
+  );
+}
+
+function significantDigits(numeral: string): string | undefined {
+  return /[1-9](?:\d*[1-9])?/.exec(numeral.replace(/e.*|\./gi, ''))?.[0];
+}
