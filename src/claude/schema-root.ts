@@ -60,8 +60,8 @@ export function mendRefs(root: JsonObject, oldRoot: JsonObject): void {
   );
   if (displaced.length > 0) {
     const { defs, name } = roomInDefs(root, 'root');
-    defs[name] = without(oldRoot, [...STORES, '$id', '$schema']);
     for (const node of displaced) node.$ref = refTo(`/$defs/${name}${pointerOf(node)}`);
+    defs[name] = without(oldRoot, [...STORES, '$id', '$schema']);
   }
 
   const used = new Set<unknown>([without(root, STORES)]);

@@ -2,18 +2,18 @@ import { split } from 'shlex';
 import { parseJson } from '../base/json.ts';
 import { badArguments } from './argument-json.ts';
 
-/** One word as a shell delimits it. The last alternative is a quote that is never closed. */
-const WORD = /(?:\$'(?:\\.|[^'\\])*'|[^ \t\r\n'"\\]|\\.|'[^']*'|"(?:\\.|[^"\\])*"|['"\\].*)+/gs;
+/** A quoted run or one character of a word. The last alternative is a quote that is never closed. */
+const PIECE = /\$'(?:\\.|[^'\\])*'|[^ \t\r\n'"\\]|\\.|'[^']*'|"(?:\\.|[^"\\])*"|['"\\].*/gs;
 const KEY_BEFORE_JSON = /^[^'"\\=]+=(?=[{[])/;
 
 /** The words of a line in the explorer: quoted as in a POSIX shell, except that JSON arrives as typed. */
 export function splitLine(line: string): string[] {
   const words: string[] = [];
-  const pattern = new RegExp(WORD);
+  const pattern = new RegExp(`(?:${PIECE.source})+`, PIECE.flags);
   for (let match = pattern.exec(line); match; match = pattern.exec(line)) {
     const json = jsonWord(match[0], line.slice(match.index).trimEnd());
     if (json) pattern.lastIndex = match.index + json.length;
-    words.push(...(json ? [json] : unquote(match[0])));
+    words.push(json ?? unquote(match[0]));
   }
   return words;
 }
@@ -40,9 +40,10 @@ function bracketed(text: string): string {
   return text;
 }
 
-function unquote(word: string): string[] {
+/** Piece by piece, since at a closing `"` shlex unescapes the whole word so far, its single-quoted parts too. */
+function unquote(word: string): string {
   try {
-    return split(word);
+    return word.replace(PIECE, (piece) => split(piece).join(''));
   } catch {
     throw badArguments(
       `A quote is not closed, or the line ends in a backslash. For an apostrophe, write "it's".`,

@@ -23,6 +23,10 @@ export function createAjv(root: JsonObject): Ajv2020 {
       regExp: Object.assign((pattern: string) => toRegExp(pattern), { code: 'toRegExp' }),
     },
   });
+  // Ajv's record of which keys were evaluated can throw beside `if`, so it is kept only where it is read.
+  ajv.opts.unevaluated = [...subschemasOf(root).keys()].some(
+    (node) => 'unevaluatedProperties' in node || 'unevaluatedItems' in node,
+  );
   for (const definition of COMPARISONS) ajv.removeKeyword(definition.keyword).addKeyword(definition);
   return ajv.addSchema(forAjv(root), SCHEMA_KEY);
 }
@@ -55,8 +59,9 @@ function fingerprint(value: unknown): string {
 }
 
 function isAmong(values: unknown[]): (value: unknown) => boolean {
-  const allowed = new Set(values.map(fingerprint));
-  return (value) => allowed.has(fingerprint(value));
+  const scalars = new Set(values);
+  const fingerprints = new Set(values.map(fingerprint));
+  return (value) => (typeof value === 'object' ? fingerprints.has(fingerprint(value)) : scalars.has(value));
 }
 
 /** Ajv's own versions throw on data with a key named `valueOf`, and compare every pair of items. */

@@ -6,7 +6,7 @@ import { upgradeSchema } from '../base/schema-upgrade.ts';
 import { excerpt } from '../base/text.ts';
 import { createAjv, SCHEMA_KEY } from './validator-engine.ts';
 
-/** `timeout` means that there is no verdict: the schema ran out of time, or of stack. */
+/** `timeout` means that there is no verdict: Ajv ran out of time or stack, or gave up on the schema. */
 export type Verdict = { kind: 'valid' } | { kind: 'invalid'; problem: string } | { kind: 'timeout' };
 export type Validate = (value: unknown) => Verdict;
 
@@ -53,10 +53,8 @@ function withinLimits<Result>(timeout: number, work: () => Result): Result | und
   sandbox.context.work = work;
   try {
     return sandbox.script.runInContext(sandbox.context, { timeout });
-  } catch (error) {
-    const timedOut = Reflect.get(Object(error), 'code') === 'ERR_SCRIPT_EXECUTION_TIMEOUT';
-    if (timedOut || error instanceof RangeError) return undefined;
-    throw error;
+  } catch {
+    return undefined;
   } finally {
     sandbox.context.work = undefined;
   }
