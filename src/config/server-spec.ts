@@ -19,5 +19,7 @@ export interface HttpSpec extends Named {
   headers: Record<string, string>;
   /** Set when a config file says `"type": "sse"`, so that Streamable HTTP need not be tried first. */
   sse?: boolean;
+  /** An OAuth client that is already registered, or the https URL of its metadata document. */
   clientId?: string;
+  clientSecret?: string;
 }

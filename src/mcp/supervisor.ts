@@ -8,6 +8,7 @@ import type { Connection } from './connection.ts';
 import { Deadlines, NO_SDK_TIMEOUT } from './deadlines.ts';
 import type { ConnectionContext, ServerEvent, ServerOptions } from './options.ts';
 import { connectStdio } from './stdio/connect.ts';
+import { SessionExpired } from './wire.ts';
 
 /** Restarts in a row, with no tool call answered in between, before a server is given up on. */
 const MAX_RESTARTS = 3;
@@ -17,6 +18,8 @@ export interface Watch {
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
 }
+
+type Send<T> = (connection: Connection, options: RequestOptions) => Promise<T>;
 
 /** Keeps one server reachable: connects, times requests, and connects again after a crash. */
 export class Supervisor {
@@ -70,12 +73,19 @@ export class Supervisor {
     this.#restarts = 0;
   }
 
-  /** Sends once: a request that the server may have acted on is never repeated. */
-  async request<T>(
-    send: (connection: Connection, options: RequestOptions) => Promise<T>,
-    watch: Watch = {},
-  ): Promise<T> {
+  /** A request that the server may have acted on is never repeated. */
+  async request<T>(send: Send<T>, watch: Watch = {}): Promise<T> {
     const connection = await untilAborted(this.#openConnection(), watch.signal);
+    try {
+      return await this.#sendOnce(connection, send, watch);
+    } catch (error) {
+      if (!(error instanceof SessionExpired)) throw error;
+      await connection.wire.close();
+      return this.#sendOnce(await untilAborted(this.#openConnection(), watch.signal), send, watch);
+    }
+  }
+
+  async #sendOnce<T>(connection: Connection, send: Send<T>, watch: Watch): Promise<T> {
     const { timeoutSeconds } = this.#context.options;
     const deadline = this.#deadlines.start(timeoutSeconds);
     const signal = anySignal(deadline.signal, watch.signal, this.#closed.signal);
@@ -113,6 +123,11 @@ export class Supervisor {
     if (this.#closed.signal.aborted) throw new McpChatError('usage', 'This server has been closed.');
     if (this.#connecting) return this.#connecting;
     if (this.connection?.isOpen) return this.connection;
+    if ('url' in this.#spec) {
+      // A remote server comes back without our help, so it is never given up on.
+      this.emit({ type: 'notice', message: `Reconnecting to ${this.name}.` });
+      return this.#reconnect();
+    }
     if (++this.#restarts > MAX_RESTARTS) {
       const message = `Gave up on ${this.name}, which keeps crashing (${MAX_RESTARTS} restarts in a row). Fix it, then reload.`;
       throw new McpChatError('server', message);

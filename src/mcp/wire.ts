@@ -4,7 +4,7 @@ import type {
   Transport,
   TransportSendOptions,
 } from '@modelcontextprotocol/client';
-import type { McpChatError } from '../base/errors.ts';
+import { McpChatError } from '../base/errors.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsTooDeeply } from '../base/json.ts';
 import type { TraceEntry } from '../base/trace.ts';
 import { resultForSdk, withoutNulls } from './mend.ts';
@@ -13,6 +13,13 @@ import { type ConnectionContext, MODERN_REVISION } from './options.ts';
 /** In the range that JSON-RPC leaves to applications, so that it can't be taken for a server's own. */
 export const FAILED_ON_OUR_SIDE = -31000;
 const INTERNAL_ERROR = -32603;
+
+/** The server no longer knows our session, and so has not acted on the request. */
+export class SessionExpired extends McpChatError {
+  constructor() {
+    super('server', 'The server keeps forgetting our session, so the request did not run.');
+  }
+}
 
 /**
  * The transport that the SDK's `Client` is given. Every message passes through here, so this is

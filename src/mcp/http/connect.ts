@@ -1,0 +1,54 @@
+import { McpChatError } from '../../base/errors.ts';
+import type { HttpSpec } from '../../config/server-spec.ts';
+import { Connection } from '../connection.ts';
+import { type ConnectionContext, MODERN_REVISION } from '../options.ts';
+import { Endpoint } from './endpoint.ts';
+import { Refusal } from './failures.ts';
+import { SseWire } from './sse.ts';
+import { StreamableWire } from './streamable.ts';
+
+/** One for each server, so that a login which could not be saved still outlasts a connection. */
+const endpoints = new WeakMap<ConnectionContext, Endpoint>();
+
+export async function connectHttp(
+  spec: HttpSpec,
+  context: ConnectionContext,
+  signal: AbortSignal,
+): Promise<Connection> {
+  const endpoint = endpoints.get(context) ?? new Endpoint(spec, context);
+  endpoints.set(context, endpoint);
+  const { protocol } = context.options;
+  const mayBeOld = protocol !== MODERN_REVISION;
+  const overSse = (): Promise<Connection> =>
+    Connection.open(new SseWire(endpoint, context), 'legacy', context, signal);
+
+  try {
+    if (spec.sse && mayBeOld) return await overSse();
+    return await Connection.open(new StreamableWire(endpoint, context), protocol, context, signal);
+  } catch (error) {
+    if (spec.sse || !mayBeOld || !suggestsSse(error)) throw explained(error);
+    return overSse().catch((second: unknown) => {
+      // If the GET is refused too, it is no server of the old kind, and the first refusal says more.
+      throw explained(second instanceof Refusal && [400, 404, 405].includes(second.status) ? error : second);
+    });
+  }
+}
+
+/** How a server of the old kind answers a POST to the URL of its stream. */
+function suggestsSse(error: unknown): boolean {
+  const cause = ownCause(error);
+  if (!(cause instanceof Refusal)) return false;
+  return [404, 405].includes(cause.status) || (cause.status === 400 && !cause.rpcError);
+}
+
+function explained(error: unknown): unknown {
+  const cause = ownCause(error);
+  if (cause?.code === 'server') return new McpChatError('connect', cause.message, { cause });
+  return cause ?? error;
+}
+
+/** The SDK wraps what is thrown during its probe. */
+function ownCause(error: unknown): McpChatError | undefined {
+  if (!(error instanceof Error)) return undefined;
+  return error instanceof McpChatError ? error : ownCause(error.cause);
+}

@@ -1,0 +1,42 @@
+import { excerpt } from '../../base/text.ts';
+import type { Trace } from '../../base/trace.ts';
+import type { HttpSpec } from '../../config/server-spec.ts';
+
+/** A shorter value, such as that of `X-Version: 2`, would blank out innocent text. */
+const MIN_SECRET_LENGTH = 6;
+const QUOTE_LENGTH = 300;
+
+/** The credentials of one server, to be kept out of the trace and out of error messages. */
+export class Secrets {
+  readonly #known: Set<string>;
+  readonly #trace?: Trace;
+
+  constructor({ url, headers }: HttpSpec, trace: Trace | undefined) {
+    const withoutSchemes = Object.values(headers).map((value) => value.replace(/^(Bearer|Basic) +/i, ''));
+    const { search, searchParams } = new URL(url);
+    this.#known = new Set([search, ...searchParams.values(), ...withoutSchemes]);
+    this.#trace = trace;
+  }
+
+  add(...secrets: (string | undefined)[]): void {
+    for (const secret of secrets) {
+      if (!secret) continue;
+      this.#known.add(secret);
+      this.#trace?.hide(secret);
+    }
+  }
+
+  /** A peer's words, fit for an error message even if they echo what we sent. */
+  quote(text: string): string {
+    const hidden = [...this.#known]
+      .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
+      .reduce((rest, secret) => rest.replaceAll(secret, '[hidden]'), text);
+    return excerpt(hidden, QUOTE_LENGTH);
+  }
+}
+
+/** A URL for a message: its query string may hold a key. */
+export function withoutQuery(url: string | URL): string {
+  const { origin, pathname } = new URL(url);
+  return origin + pathname;
+}

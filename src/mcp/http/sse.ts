@@ -1,0 +1,90 @@
+import { type JSONRPCMessage, SSEClientTransport } from '@modelcontextprotocol/client';
+import { McpChatError } from '../../base/errors.ts';
+import { isObject, parseJson } from '../../base/json.ts';
+import { anySignal } from '../../base/waiting.ts';
+import { idInFragment } from '../stdio/framing.ts';
+import { SessionExpired } from '../wire.ts';
+import { isEventStream, tapEvents } from './bodies.ts';
+import { MALFORMED, notMcp, Refusal } from './failures.ts';
+import { effortFor, HttpWire } from './wire.ts';
+
+/** The old HTTP+SSE transport: we post each message, and all answers come on one stream. */
+export class SseWire extends HttpWire {
+  readonly #transport = new SSEClientTransport(this.endpoint.url, {
+    fetch: (url, init = {}) => (init.method === 'POST' ? this.#post(url, init) : this.#listen(url, init)),
+  });
+  /** By request id, so that one which is cancelled while it waits for a login is never sent. */
+  readonly #posting = new Map<unknown, AbortController>();
+
+  start(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#transport.onclose = () => reject(new McpChatError('connect', 'The connection is closed.'));
+      this.#transport.start().then(resolve, reject);
+    });
+  }
+
+  override setProtocolVersion(version: string): void {
+    super.setProtocolVersion(version);
+    this.#transport.setProtocolVersion(version);
+  }
+
+  protected transmit(message: JSONRPCMessage): Promise<void> {
+    if ('method' in message && message.method === 'notifications/cancelled') {
+      this.#posting.get(message.params?.requestId)?.abort();
+    }
+    return this.#transport.send(message);
+  }
+
+  protected hangUp(): Promise<void> {
+    return this.#transport.close();
+  }
+
+  async #post(url: string | URL, init: RequestInit): Promise<Response> {
+    const message = parseJson(String(init.body));
+    const id = isObject(message) && 'method' in message ? message.id : undefined;
+    const canceller = new AbortController();
+    if (id !== undefined) this.#posting.set(id, canceller);
+    try {
+      const signal = anySignal(init.signal ?? undefined, canceller.signal);
+      const response = await this.endpoint.fetch(url, { ...init, signal }, effortFor(init));
+      await response.body?.cancel();
+      return new Response(null, response);
+    } catch (error) {
+      this.pending.delete(String(id));
+      // The address that we post to is the session's own, so this request reached no tool.
+      throw error instanceof Refusal && error.status === 404 ? new SessionExpired() : error;
+    } finally {
+      this.#posting.delete(id);
+    }
+  }
+
+  /** The session lasts as long as this stream, so the SDK is not left to open it again. */
+  async #listen(url: string | URL, init: RequestInit): Promise<Response> {
+    try {
+      const response = await this.endpoint.fetch(url, init, 'login');
+      if (!response.ok) return response;
+      if (!isEventStream(response)) throw new McpChatError('connect', notMcp(response));
+      return tapEvents(response, init, {
+        message: (text) => this.#onEvent(text),
+        end: (error) =>
+          this.#lose(error ?? new McpChatError('server', 'The connection to the server was lost.')),
+      });
+    } catch (error) {
+      if (error instanceof McpChatError) this.#lose(error);
+      throw error;
+    }
+  }
+
+  #onEvent(text: string): void {
+    const waiting = [...this.pending.keys()];
+    if (this.read(text, waiting.length === 1 ? waiting[0] : undefined)) return;
+    const id = idInFragment(text, 'start') ?? idInFragment(text.slice(-100), 'end');
+    for (const suspect of id === undefined ? waiting : [id]) this.fail(suspect, MALFORMED);
+  }
+
+  #lose(reason: McpChatError): void {
+    if (this.isClosing) return;
+    this.lost = reason;
+    void this.close();
+  }
+}
