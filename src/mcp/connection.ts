@@ -91,7 +91,9 @@ export class Connection {
         this.#subscribed = false;
         this.#context.onToolsChanged();
       },
-      () => {},
+      () => {
+        this.#subscribed = false;
+      },
     );
   }
 

@@ -52,7 +52,7 @@ export function redirectOf({ status, headers, url }: Response): URL | undefined 
   return location && URL.canParse(location, url) ? new URL(location, url) : undefined;
 }
 
-function isPage({ headers }: Response): boolean {
+export function isPage({ headers }: Response): boolean {
   return /html/i.test(headers.get('content-type') ?? '');
 }
 

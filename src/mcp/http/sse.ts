@@ -11,10 +11,9 @@ import { effortFor, HttpWire } from './wire.ts';
 /** The old HTTP+SSE transport: we post each message, and all answers come on one stream. */
 export class SseWire extends HttpWire {
   readonly #transport = new SSEClientTransport(this.endpoint.url, {
-    fetch: (url, init = {}) => (init.method === 'POST' ? this.#post(url, init) : this.#listen(url, init)),
+    fetch: (url, init = {}) => (init.method === 'POST' ? this.#deliver(url, init) : this.#listen(url, init)),
   });
-  /** By request id, so that one which is cancelled while it waits for a login is never sent. */
-  readonly #posting = new Map<unknown, AbortController>();
+  readonly #posting = new Map<string, AbortController>();
 
   start(): Promise<void> {
     return new Promise((resolve, reject) => {
@@ -28,29 +27,30 @@ export class SseWire extends HttpWire {
     this.#transport.setProtocolVersion(version);
   }
 
-  protected transmit(message: JSONRPCMessage): Promise<void> {
-    if ('method' in message && message.method === 'notifications/cancelled') {
-      this.#posting.get(message.params?.requestId)?.abort();
-    }
+  protected post(message: JSONRPCMessage): Promise<void> {
     return this.#transport.send(message);
+  }
+
+  protected abandon(id: string): void {
+    this.#posting.get(id)?.abort();
   }
 
   protected hangUp(): Promise<void> {
     return this.#transport.close();
   }
 
-  async #post(url: string | URL, init: RequestInit): Promise<Response> {
+  async #deliver(url: string | URL, init: RequestInit): Promise<Response> {
     const message = parseJson(String(init.body));
-    const id = isObject(message) && 'method' in message ? message.id : undefined;
+    const id = isObject(message) && 'method' in message && 'id' in message ? String(message.id) : '';
     const canceller = new AbortController();
-    if (id !== undefined) this.#posting.set(id, canceller);
+    if (id) this.#posting.set(id, canceller);
     try {
       const signal = anySignal(init.signal ?? undefined, canceller.signal);
       const response = await this.endpoint.fetch(url, { ...init, signal }, effortFor(init));
       await response.body?.cancel();
       return new Response(null, response);
     } catch (error) {
-      this.pending.delete(String(id));
+      this.pending.delete(id);
       // The address that we post to is the session's own, so this request reached no tool.
       throw error instanceof Refusal && error.status === 404 ? new SessionExpired() : error;
     } finally {

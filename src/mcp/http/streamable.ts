@@ -11,11 +11,9 @@ import { endsWithin } from '../../base/waiting.ts';
 import { MAX_MESSAGE_BYTES } from '../options.ts';
 import { SessionExpired } from '../wire.ts';
 import { isEventStream, readText, tapEvents } from './bodies.ts';
-import { DROPPED, MALFORMED, notMcp, Refusal } from './failures.ts';
-import { effortFor, HttpWire } from './wire.ts';
+import { DROPPED, isPage, MALFORMED, notMcp, Refusal } from './failures.ts';
+import { effortFor, GRACE_MS, HttpWire } from './wire.ts';
 
-/** How long a server gets to take our last words, or to end a stream that it has answered on. */
-const GRACE_MS = 1000;
 const PING = JSON.stringify({ jsonrpc: '2.0', id: 'session-check', method: 'ping' });
 
 /**
@@ -27,12 +25,10 @@ export class StreamableWire extends HttpWire {
   readonly hasPerRequestStream = true;
 
   readonly #exchanges = new Map<string, StreamableHTTPClientTransport>();
-  readonly #posts = new Set<Promise<void>>();
   /** Carries all that is not a request of ours, or its answer. */
   #background?: StreamableHTTPClientTransport;
   #protocolVersion?: string;
   #sessionId?: string;
-  #expired = false;
 
   async start(): Promise<void> {}
 
@@ -41,28 +37,21 @@ export class StreamableWire extends HttpWire {
     this.#protocolVersion = version;
   }
 
-  protected async transmit(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
-    if ('method' in message && message.method === 'notifications/cancelled') {
-      this.#finish(String(message.params?.requestId));
-    }
-    if (this.#expired) throw new SessionExpired();
-    if (this.isClosing) throw new McpChatError('server', 'The connection is closed.');
-    const post =
-      'method' in message && 'id' in message ? this.#request(message, options) : this.#tell(message);
-    this.#posts.add(post);
-    await post.finally(() => this.#posts.delete(post));
+  protected post(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
+    return 'method' in message && 'id' in message ? this.#request(message, options) : this.#tell(message);
   }
 
-  protected async hangUp(): Promise<void> {
-    // After an expiry, the requests under way get the time to learn that they never ran.
-    if (!this.#expired) for (const id of this.#exchanges.keys()) this.#finish(id);
-    const posted = Promise.allSettled(this.#posts);
-    await endsWithin(
-      this.#expired ? posted : posted.then(() => this.#background?.terminateSession()),
-      GRACE_MS,
-    );
-    for (const id of this.#exchanges.keys()) this.#finish(id);
-    await this.#background?.close();
+  protected abandon(id: RequestId): void {
+    this.pending.delete(String(id));
+    void this.#exchanges.get(String(id))?.close();
+    this.#exchanges.delete(String(id));
+  }
+
+  protected async hangUp(sessionLives: boolean): Promise<void> {
+    for (const id of this.#exchanges.keys()) this.abandon(id);
+    if (!this.#background) return;
+    if (sessionLives) await endsWithin(this.#background.terminateSession(), GRACE_MS);
+    await this.#background.close();
   }
 
   #transport(fetch: FetchLike): StreamableHTTPClientTransport {
@@ -92,7 +81,7 @@ export class StreamableWire extends HttpWire {
     const { id, method } = request;
     const transport = this.#transport((url, init = {}) => this.#fetchAnswer(request, url, init));
     this.#exchanges.set(String(id), transport);
-    requestSignal?.addEventListener('abort', () => this.#finish(id));
+    requestSignal?.addEventListener('abort', () => this.abandon(id));
     try {
       // The SDK reports a stream's end once it has tried to resume it, if the server allows that.
       await transport.send(request, { headers, onRequestStreamEnd: () => this.#giveUp(id, DROPPED) });
@@ -101,7 +90,7 @@ export class StreamableWire extends HttpWire {
         this.receive({ jsonrpc: '2.0', id, error: error.rpcError ?? error.message });
       }
       const answered = !this.pending.has(String(id));
-      this.#finish(id);
+      this.abandon(id);
       if (!answered) throw error;
     }
   }
@@ -130,7 +119,7 @@ export class StreamableWire extends HttpWire {
       return tapEvents(response, init, {
         message: (text) => {
           if (!this.read(text, id)) this.#giveUp(id, MALFORMED);
-          else if (!this.pending.has(String(id))) setTimeout(() => this.#finish(id), GRACE_MS).unref();
+          else if (!this.pending.has(String(id))) setTimeout(() => this.abandon(id), GRACE_MS).unref();
         },
         end: (error) => {
           if (error || !this.pending.has(String(id))) this.#giveUp(id, error?.message ?? DROPPED);
@@ -141,7 +130,9 @@ export class StreamableWire extends HttpWire {
       throw error instanceof McpChatError ? error : new McpChatError('server', DROPPED);
     });
     this.read(text, id);
-    this.#giveUp(id, notMcp(response));
+    // Thrown, so that a wrong URL is not taken for a legacy server's way of turning down the probe.
+    if (isPage(response) && this.pending.has(String(id))) throw new McpChatError('server', notMcp(response));
+    this.#giveUp(id, MALFORMED);
     return new Response(null, { status: 202 });
   }
 
@@ -153,20 +144,12 @@ export class StreamableWire extends HttpWire {
     const isSign = (sign: unknown): boolean => sign instanceof Refusal && [400, 404].includes(sign.status);
     if (this.#sessionId === undefined || !isSign(error)) return false;
     this.trace('sent', 'message', JSON.parse(PING));
-    const gone = await this.endpoint.fetch(url, { ...init, body: PING }, 'none').then(() => false, isSign);
-    this.#expired ||= gone;
-    return gone;
+    return this.endpoint.fetch(url, { ...init, body: PING }, 'none').then(() => false, isSign);
   }
 
   /** Fails a request, unless it has its answer, and lets go of its connection. */
   #giveUp(id: RequestId, reason: string): void {
     this.fail(id, reason);
-    this.#finish(id);
-  }
-
-  #finish(id: RequestId): void {
-    this.pending.delete(String(id));
-    void this.#exchanges.get(String(id))?.close();
-    this.#exchanges.delete(String(id));
+    this.abandon(id);
   }
 }

@@ -1,14 +1,20 @@
-import type { RequestId } from '@modelcontextprotocol/client';
-import type { McpChatError } from '../../base/errors.ts';
+import type { JSONRPCMessage, RequestId, TransportSendOptions } from '@modelcontextprotocol/client';
+import { McpChatError } from '../../base/errors.ts';
 import { isObject, parseJson } from '../../base/json.ts';
+import { endsWithin } from '../../base/waiting.ts';
 import type { ConnectionContext } from '../options.ts';
-import { Wire } from '../wire.ts';
+import { SessionExpired, Wire } from '../wire.ts';
 import type { Effort, Endpoint } from './endpoint.ts';
+
+/** How long a server gets for each small step of parting. */
+export const GRACE_MS = 1000;
 
 /** What the two HTTP transports share. The SDK sends the requests; we read the answers. */
 export abstract class HttpWire extends Wire {
   protected readonly endpoint: Endpoint;
   protected lost?: McpChatError;
+  readonly #posts = new Set<Promise<void>>();
+  #expired = false;
   #closing?: Promise<void>;
 
   constructor(endpoint: Endpoint, context: ConnectionContext) {
@@ -16,10 +22,13 @@ export abstract class HttpWire extends Wire {
     this.endpoint = endpoint;
   }
 
-  protected abstract hangUp(): Promise<void>;
+  protected abstract post(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void>;
+  /** Lets go of a request, so that it is never sent if it still waits for a login. */
+  protected abstract abandon(id: string): void;
+  protected abstract hangUp(sessionLives: boolean): Promise<void>;
 
   close(): Promise<void> {
-    this.#closing ??= this.hangUp().then(() => this.onclose?.());
+    this.#closing ??= this.#part();
     return this.#closing;
   }
 
@@ -29,6 +38,34 @@ export abstract class HttpWire extends Wire {
 
   protected get isClosing(): boolean {
     return this.#closing !== undefined;
+  }
+
+  protected async transmit(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
+    if ('method' in message && message.method === 'notifications/cancelled') {
+      this.abandon(String(message.params?.requestId));
+    }
+    if (this.#expired) throw new SessionExpired();
+    if (this.isClosing) throw new McpChatError('server', 'The connection is closed.');
+    const post = this.post(message, options);
+    this.#posts.add(post);
+    try {
+      await post;
+    } catch (error) {
+      this.#expired ||= error instanceof SessionExpired;
+      throw error;
+    } finally {
+      this.#posts.delete(post);
+    }
+  }
+
+  /** Cancellations get the time to arrive and, after an expiry, requests to learn that they never ran. */
+  async #part(): Promise<void> {
+    if (!this.lost) {
+      if (!this.#expired) for (const id of this.pending.keys()) this.abandon(id);
+      await endsWithin(Promise.allSettled(this.#posts), GRACE_MS);
+    }
+    await this.hangUp(!this.#expired);
+    this.onclose?.();
   }
 
   /** Passes on the messages of a body or an event. Gives false if the text set out to be one, and is broken. */

@@ -1,0 +1,266 @@
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Callback, LOGIN_WAIT_MINUTES } from '../../src/mcp/http/callback.ts';
+import { forgetTokens, TokenFile } from '../../src/mcp/http/tokens.ts';
+import { startProtected } from '../support/oauth-server.ts';
+import { connected, failure, remote } from '../support/remote.ts';
+
+vi.setConfig({ testTimeout: 30_000 });
+
+function newHome() {
+  const folder = mkdtempSync(join(tmpdir(), 'mcp-chat-oauth-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  return join(folder, 'home');
+}
+
+const atTerminal = (home = newHome()) => ({ auth: { home, showLogin: (url: URL) => void fetch(url) } });
+
+describe.each(['modern', 'legacy', 'sse'] as const)('a protected %s server', (kind) => {
+  test('is logged in to once, and the token is reused until logout', async () => {
+    const [site, home] = [await startProtected(kind), newHome()];
+    expect(await (await connected(site.url, {}, atTerminal(home))).echo('one')).toBe('one');
+    expect(await (await connected(site.url, {}, { auth: { home } })).echo('two')).toBe('two');
+    expect(site.logins).toHaveLength(1);
+    expect([await forgetTokens(home, site.url), await forgetTokens(home, site.url)]).toEqual([true, false]);
+    expect(await failure(connected(site.url, {}, { auth: { home } }))).toMatch(/needs a login/);
+  });
+
+  test('gives one refresh, and then one login, to calls that are refused together', async () => {
+    const site = await startProtected(kind);
+    const { echo } = await connected(site.url, {}, atTerminal());
+    site.accessTokens.clear();
+    expect(await Promise.all(['a', 'b', 'c'].map(echo))).toEqual(['a', 'b', 'c']);
+    expect([site.refreshes, site.logins.length]).toEqual([1, 1]);
+    site.accessTokens.clear();
+    site.refreshTokens.clear();
+    expect(await Promise.all(['d', 'e', 'f'].map(echo))).toEqual(['d', 'e', 'f']);
+    expect(site.logins).toHaveLength(2);
+    expect(site.mcp.calls.toSorted().join('')).toBe('abcdef');
+  });
+
+  test('can ask for a wider scope on a later call', async () => {
+    const site = await startProtected(kind);
+    const { echo } = await connected(site.url, {}, atTerminal());
+    site.callScope = 'write';
+    expect(await Promise.all(['a', 'b'].map(echo))).toEqual(['a', 'b']);
+    expect(site.logins.map((login) => login.get('scope'))).toEqual(['read', 'read write']);
+  });
+
+  test('never gets a call that was cancelled during the login', async () => {
+    const site = await startProtected(kind);
+    const options = atTerminal();
+    await connected(site.url, {}, options);
+    const showLogin = vi.fn();
+    const { call } = await connected(site.url, {}, { auth: { ...options.auth, showLogin } });
+    site.callScope = 'write';
+    const cancel = new AbortController();
+    const outcome = failure(call('echo', { text: 'a' }, cancel.signal));
+    await vi.waitFor(() => expect(showLogin).toHaveBeenCalled(), 10_000);
+    cancel.abort();
+    expect(await outcome).toMatch(/^cancelled/);
+    await fetch(showLogin.mock.calls[0][0]).catch(() => {});
+    await sleep(300);
+    expect(site.mcp.calls).toEqual([]);
+  });
+});
+
+test('with no terminal, it says how to log in and registers nothing', async () => {
+  const site = await startProtected();
+  const message = await failure(connected(`${site.url}?key=private`, {}, { auth: { home: newHome() } }));
+  expect(message).toContain(
+    `connect: The server needs a login (HTTP 401). Run \`mcp-chat shell --url ${site.url}\` at a terminal`,
+  );
+  expect(message).not.toContain('private');
+  expect(site.issuer.seen).toHaveLength(0);
+});
+
+test('with no terminal, a token is still refreshed, and one that is dead leads to no registration', async () => {
+  const [site, home] = [await startProtected(), newHome()];
+  await connected(site.url, {}, atTerminal(home));
+  site.accessTokens.clear();
+  const { echo } = await connected(site.url, {}, { auth: { home } });
+  site.callScope = 'write';
+  expect(await failure(echo('a'))).toMatch(/needs a permission/);
+  site.accessTokens.clear();
+  site.refreshTokens.clear();
+  expect(await failure(echo('a'))).toMatch(/needs a login/);
+  expect([site.registrations, site.refreshes]).toEqual([1, 2]);
+  await site.issuer.stop();
+  expect(await failure(echo('a'))).toMatch(/Could not log in .*(was refused|connection ended)/);
+});
+
+test("the user's own Authorization header is never replaced by a login", async () => {
+  const site = await startProtected();
+  const spec = { headers: { Authorization: 'Bearer wrong' } };
+  expect(await failure(connected(site.url, spec, atTerminal()))).toMatch(
+    /not accept the Authorization header/,
+  );
+  expect(site.issuer.seen).toHaveLength(0);
+});
+
+test('headers stay with the server, and every secret is hidden from the trace', async () => {
+  const site = await startProtected();
+  const hidden = new Set();
+  const trace = { record: () => {}, hide: (secret: string) => hidden.add(secret) };
+  const { echo } = await connected(site.url, { headers: { 'X-Key': 'private' } }, { ...atTerminal(), trace });
+  site.accessTokens.clear();
+  await echo('a');
+  expect(
+    site.issuer.seen.filter(({ request }) => request.headers['x-key'] || request.headers.authorization),
+  ).toHaveLength(0);
+  expect(site.secrets).toHaveLength(7);
+  expect(hidden).toEqual(new Set(site.secrets));
+});
+
+test('a token goes to no other server, and a refresh token to no other issuer', async () => {
+  const [site, other, home] = [await startProtected(), await startProtected(), newHome()];
+  const { echo } = await connected(site.url, {}, atTerminal(home));
+  await failure(connected(other.url, {}, { auth: { home } }));
+  site.resource.issuer = other.issuer.origin;
+  site.accessTokens.clear();
+  await failure(echo('a'));
+  expect(other.logins).toHaveLength(1);
+  const sent = JSON.stringify(
+    [...other.mcp.seen, ...other.issuer.seen].map(({ request, body }) => [request.headers, body]),
+  );
+  expect(site.secrets.filter((secret) => sent.includes(secret))).toEqual([]);
+});
+
+test('a given client ID is used, with the issuer that it was first used with', async () => {
+  const [site, other] = [await startProtected(), await startProtected()];
+  const { echo } = await connected(site.url, { clientId: 'known-client' }, atTerminal());
+  expect([site.registrations, site.logins[0].get('client_id')]).toEqual([0, 'known-client']);
+  site.resource.issuer = other.issuer.origin;
+  site.accessTokens.clear();
+  expect(await failure(echo('a'))).toMatch(/names another authorization server/);
+});
+
+test.each([
+  [{ registration_endpoint: undefined }, /--client-id/],
+  [{ authorization_endpoint: 'file:///login' }, /not an http\(s\) URL/],
+])('no browser opens for an issuer with %o', async (metadata, reason) => {
+  const site = Object.assign(await startProtected(), { metadata });
+  const showLogin = vi.fn();
+  expect(await failure(connected(site.url, {}, { auth: { home: newHome(), showLogin } }))).toMatch(reason);
+  expect(showLogin).not.toHaveBeenCalled();
+});
+
+test('a login that is denied is not asked for again by the calls that waited for it', async () => {
+  const site = await startProtected();
+  const showLogin = (url: URL) => void sleep(200).then(() => fetch(url));
+  const { echo } = await connected(site.url, {}, { auth: { home: newHome(), showLogin } });
+  Object.assign(site, { denyLogin: true, callScope: 'write' });
+  for (const message of await Promise.all(['a', 'b'].map((text) => failure(echo(text))))) {
+    expect(message).toMatch(/Could not log in .*access_denied/);
+  }
+  expect(site.logins).toHaveLength(2);
+});
+
+test('a server that refuses every token gets one login', async () => {
+  const site = await startProtected();
+  site.accessTokens.get = () => undefined;
+  expect(await failure(connected(site.url, {}, atTerminal()))).toMatch(/not accept the token/);
+  expect(site.logins).toHaveLength(1);
+});
+
+test('the wait for the user ignores a wrong state, and is not timed as connecting', async () => {
+  const site = await startProtected();
+  let status: number;
+  const showLogin = async (url: URL) => {
+    ({ status } = await fetch(`${url.searchParams.get('redirect_uri')}?code=stale&state=other`));
+    await sleep(2500);
+    await fetch(url);
+  };
+  const { echo } = await connected(
+    site.url,
+    {},
+    { auth: { home: newHome(), showLogin }, connectTimeoutSeconds: 2 },
+  );
+  expect([status, await echo('a')]).toEqual([400, 'a']);
+});
+
+test('the wait for the user has a limit', async () => {
+  const callback = await Callback.listen();
+  onTestFinished(() => callback.close());
+  vi.useFakeTimers();
+  const outcome = failure(callback.answer(undefined));
+  vi.advanceTimersByTime(LOGIN_WAIT_MINUTES * 60_000);
+  vi.useRealTimers();
+  expect(await outcome).toBe('connect: The login was not finished within 5 minutes.');
+});
+
+describe('the token file', () => {
+  function plant(url: string, text: string) {
+    const home = newHome();
+    const { path } = new TokenFile(home, url);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+    return { home, path };
+  }
+  const sample = readFileSync(new URL('../samples/tokens-v1.json', import.meta.url), 'utf8');
+
+  test('is for its owner alone, and has the fields of the sample', async () => {
+    const [site, home] = [await startProtected(), newHome()];
+    await connected(`${site.url}?key=private`, {}, atTerminal(home));
+    const { path } = new TokenFile(home, `${site.url}?key=private`);
+    expect([home, dirname(path), path].map((each) => statSync(each).mode & 0o777)).toEqual([
+      0o700, 0o700, 0o600,
+    ]);
+    expect(readdirSync(dirname(path))).toHaveLength(1);
+    const text = readFileSync(path, 'utf8');
+    expect(Object.keys(JSON.parse(sample))).toEqual(expect.arrayContaining(Object.keys(JSON.parse(text))));
+    expect(text).not.toContain('private');
+  });
+
+  test('of version 1 is read', async () => {
+    const site = await startProtected();
+    site.accessTokens.set('sample-access-token', ['read']);
+    const { home } = plant(site.url, sample);
+    expect(await (await connected(site.url, {}, { auth: { home } })).echo('a')).toBe('a');
+  });
+
+  test('of a newer version is refused, and left alone', async () => {
+    const site = await startProtected();
+    const { home, path } = plant(site.url, '{"version":2}');
+    expect(await failure(connected(site.url, {}, atTerminal(home)))).toMatch(/^config: .* newer mcp-chat/);
+    expect(readFileSync(path, 'utf8')).toBe('{"version":2}');
+  });
+
+  test('that is damaged, and locked by a process that died, is replaced', async () => {
+    const site = await startProtected();
+    const { home, path } = plant(site.url, '{"vers');
+    mkdirSync(`${path}.lock`);
+    utimesSync(`${path}.lock`, 0, 0);
+    await connected(site.url, {}, atTerminal(home));
+    expect(JSON.parse(readFileSync(path, 'utf8')).version).toBe(1);
+  });
+
+  test('that cannot be written gives a notice, and the login lasts through a reconnect', async () => {
+    const [site, home] = [await startProtected(), newHome()];
+    writeFileSync(home, 'a file, not a folder');
+    const { server, echo, notices } = await connected(site.url, {}, atTerminal(home));
+    await server.connect();
+    expect([await echo('a'), site.logins.length]).toEqual(['a', 1]);
+    expect(notices).toEqual([expect.stringMatching(/for this run only/)]);
+  });
+
+  test('lets one of several clients spend the refresh token, and the others use the result', async () => {
+    const [site, home] = [await startProtected(), newHome()];
+    await connected(site.url, {}, atTerminal(home));
+    site.accessTokens.clear();
+    await Promise.all([1, 2, 3].map(() => remote(site.url, {}, { auth: { home } }).server.connect()));
+    expect(site.refreshes).toBe(1);
+  });
+});
