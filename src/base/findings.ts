@@ -28,3 +28,9 @@ export interface Finding<Rule extends string = RepairRule> {
 }
 
 export type Report = (finding: Finding) => void;
+
+/** One line that says where the fault is, and what it is. */
+export function describeFinding({ tool, path, message }: Finding<string>, server: string): string {
+  const place = [server, tool && `tool ${tool}`, path].filter(Boolean).join(', ');
+  return `${place}: ${message}`;
+}

@@ -41,3 +41,7 @@ export function didYouMean(typed: string, choices: Iterable<string>): string {
   const choice = nearest(typed, choices);
   return choice === undefined ? '' : ` Did you mean ${choice}?`;
 }
+
+export function formatDuration(ms: number): string {
+  return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+}

@@ -12,3 +12,6 @@ export interface Trace {
   /** Keeps a credential out of every later entry, even if a peer echoes it. */
   hide(secret: string): void;
 }
+
+/** Anything shorter is a dummy such as `x`, and hiding it wherever it occurs would garble the text. */
+export const MIN_SECRET_LENGTH = 6;

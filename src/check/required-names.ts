@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../base/json.ts';
-import { isStringList, listOf, subschemasOf } from '../base/schema-keywords.ts';
-import { targetOf } from '../base/schema-refs.ts';
-import { allowsOthers } from '../base/schema-shape.ts';
+import { isStringList, listOf, subschemasOf } from '../base/schema/keywords.ts';
+import { targetOf } from '../base/schema/refs.ts';
+import { allowsOthers } from '../base/schema/shape.ts';
 
 export interface UnknownName {
   node: JsonObject;

@@ -1,10 +1,10 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import type { Finding } from '../base/findings.ts';
 import { type JsonObject, jsonPointer } from '../base/json.ts';
-import { parametersOf } from '../base/parameters.ts';
-import { listOf, subschemasOf } from '../base/schema-keywords.ts';
-import { shapeOf } from '../base/schema-shape.ts';
-import { type Upgraded, upgradeSchema } from '../base/schema-upgrade.ts';
+import { listOf, subschemasOf } from '../base/schema/keywords.ts';
+import { parametersOf } from '../base/schema/parameters.ts';
+import { shapeOf } from '../base/schema/shape.ts';
+import { type Upgraded, upgradeSchema } from '../base/schema/upgrade.ts';
 import { didYouMean, excerpt } from '../base/text.ts';
 import { subschemaValidators } from '../mcp/validator.ts';
 import { unknownRequired } from './required-names.ts';

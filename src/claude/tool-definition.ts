@@ -2,7 +2,7 @@ import type Anthropic from '@anthropic-ai/sdk';
 import type { Tool } from '@modelcontextprotocol/client';
 import type { Finding, RepairRule } from '../base/findings.ts';
 import { isObject, type JsonObject, jsonPointer } from '../base/json.ts';
-import { upgradeSchema } from '../base/schema-upgrade.ts';
+import { upgradeSchema } from '../base/schema/upgrade.ts';
 import { COMBINERS, flatten, keyAliases, mendRefs, renameKeys, withAliases } from './schema-root.ts';
 
 export interface DefinedTool {

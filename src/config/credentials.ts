@@ -13,6 +13,8 @@ const API_KEY = 'ANTHROPIC_API_KEY';
 const AUTH_TOKEN = 'ANTHROPIC_AUTH_TOKEN';
 const BASE_URL = 'ANTHROPIC_BASE_URL';
 
+export const HOW_TO_SET_A_KEY = `Set ${API_KEY} in your environment, or in a .env file in this folder.`;
+
 /** The one in .env.example, and its like in tutorials. */
 const PLACEHOLDER = /^<?your[-_ ](api[-_ ])?key([-_ ]goes)?([-_ ]here)?>?$|^sk-ant-[\w-]*\.\.\.$/i;
 

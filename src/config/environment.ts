@@ -43,7 +43,7 @@ export async function loadEnvironment(shell: Environment, dotenvPath: string | u
 /** The whole environment of a launched server. Only `extra` can hand it an `ANTHROPIC_*` variable. */
 export function serverEnvironment(
   inherited: Environment,
-  options: { clean?: boolean; extra?: Record<string, string> },
+  options: { clean?: boolean; extra?: Environment },
 ): Record<string, string> {
   const passed = Object.entries(layered(inherited)).filter(([name, value]) =>
     options.clean ? isDefaultVariable(name, value) : !isAnthropicVariable(name),

@@ -39,7 +39,7 @@ function remove(parent: unknown, [key, ...rest]: string[]): boolean {
 }
 
 /** What is wrong inside a schema is left to `claude/tool-definition.ts` and to the validator. */
-export function readTool(entry: JsonObject, report: Report): Tool | undefined {
+export function readTool(entry: JsonObject, modern: boolean, report: Report): Tool | undefined {
   const { name, inputSchema } = entry;
   if (typeof name !== 'string' || name === '') return undefined;
   const malformed = (path: string, message: string): void =>
@@ -49,6 +49,9 @@ export function readTool(entry: JsonObject, report: Report): Tool | undefined {
   if (!isSpecType.Tool(mended)) return undefined;
   for (const path of paths)
     malformed(path, 'This field has a value that MCP does not allow, and was ignored.');
+  if (!modern && mended.outputSchema && mended.outputSchema.type !== 'object') {
+    malformed('/outputSchema/type', 'Before 2026-07-28 its root must be "object". We use it all the same.');
+  }
   if (!isObject(inputSchema)) {
     malformed('/inputSchema', 'It has no inputSchema object, so it is offered with no parameters.');
     return mended;

@@ -42,7 +42,7 @@ export async function listTools(lister: Lister): Promise<Listing<Tool>> {
   });
   const tools = new Map<string, Tool>();
   for (const entry of raw) {
-    const tool = isObject(entry) ? readTool(entry, report) : undefined;
+    const tool = isObject(entry) ? readTool(entry, connection.isModern, report) : undefined;
     if (!tool) {
       report({ rule: 'tool-malformed', message: `A tool with no name was left out: ${quote(entry)}` });
     } else if (tools.has(tool.name)) {

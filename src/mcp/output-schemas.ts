@@ -44,7 +44,8 @@ export class OutputSchemas {
     if (verdict.kind === 'invalid') return mismatch(verdict.problem);
 
     this.#validators.set(tool, undefined);
-    const message = 'Checking a result took too long, most likely in a pattern, so results go unchecked.';
+    const message =
+      'Checking a result was given up (a slow pattern, or sheer size), so results go unchecked.';
     this.#report({ rule: 'schema-slow', tool: tool.name, path: '/outputSchema', message });
     return { kind: 'unchecked', reason: 'checking took too long' };
   }

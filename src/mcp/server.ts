@@ -43,6 +43,8 @@ interface Handshake {
 export class Server {
   readonly spec: ServerSpec;
   readonly outputSchemas = new OutputSchemas((finding) => this.report(finding));
+  /** The tools as they were last listed, which may be out of date. */
+  lastTools: Tool[] = [];
   readonly #options: ServerOptions;
   readonly #supervisor: Supervisor;
   #tools?: Promise<Listing<Tool>>;
@@ -91,9 +93,11 @@ export class Server {
 
   /** Kept until the server says that it changed, or restarts. */
   tools(signal?: AbortSignal): Promise<Listing<Tool>> {
-    this.#tools ??= this.#list((lists, lister) => {
+    this.#tools ??= this.#list(async (lists, lister) => {
       if (this.#options.followChanges) lister.connection.followToolChanges();
-      return lists.listTools(lister);
+      const listing = await lists.listTools(lister);
+      this.lastTools = listing.entries;
+      return listing;
     }).catch((error: unknown) => {
       this.#tools = undefined;
       throw error;

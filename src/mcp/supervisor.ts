@@ -145,6 +145,7 @@ export class Supervisor {
 
   async #replaceConnection(): Promise<Connection> {
     if (this.connection) await this.connection.wire.close();
+    if (this.#closed.signal.aborted) throw cancelled();
     const connection = await this.#dial();
     connection.client.onclose = () => {
       const loss = connection.wire.loss('server');

@@ -1,8 +1,8 @@
 import { Ajv2020, type FuncKeywordDefinition } from 'ajv/dist/2020.js';
 import { fullFormats } from 'ajv-formats/dist/formats.js';
 import { isObject, type JsonObject } from '../base/json.ts';
-import { KEYWORDS, subschemasOf, toRegExp } from '../base/schema-keywords.ts';
-import { pointerOf, refTo } from '../base/schema-refs.ts';
+import { KEYWORDS, subschemasOf, toRegExp } from '../base/schema/keywords.ts';
+import { pointerOf, refTo } from '../base/schema/refs.ts';
 
 export const SCHEMA_KEY = 'schema';
 

@@ -1,8 +1,8 @@
 import { createContext, Script } from 'node:vm';
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import type { JsonObject } from '../base/json.ts';
-import { refTo } from '../base/schema-refs.ts';
-import { upgradeSchema } from '../base/schema-upgrade.ts';
+import { refTo } from '../base/schema/refs.ts';
+import { upgradeSchema } from '../base/schema/upgrade.ts';
 import { excerpt } from '../base/text.ts';
 import { createAjv, SCHEMA_KEY } from './validator-engine.ts';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { parametersOf, unknownKeys } from '../../src/base/parameters.ts';
+import { parametersOf, unknownKeys } from '../../src/base/schema/parameters.ts';
 import { anySchema } from '../support/arbitrary-schemas.ts';
 
 const string = { type: 'string' };

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { upgradeSchema } from '../../src/base/schema-upgrade.ts';
+import { upgradeSchema } from '../../src/base/schema/upgrade.ts';
 import { DRAFT_07 } from '../support/arbitrary-schemas.ts';
 
 const string = { type: 'string' };

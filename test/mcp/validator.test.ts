@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { upgradeSchema } from '../../src/base/schema-upgrade.ts';
+import { upgradeSchema } from '../../src/base/schema/upgrade.ts';
 import { compileSchema } from '../../src/mcp/validator.ts';
 import { anyInput, anySchema, DRAFT_07 } from '../support/arbitrary-schemas.ts';
 

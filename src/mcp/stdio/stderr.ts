@@ -7,8 +7,9 @@ const KEPT_LINES = 50;
 export class StderrTail {
   readonly lines: string[] = [];
 
-  add(line: string): void {
+  add(line: string): this {
     if (this.lines.push(line) > KEPT_LINES) this.lines.shift();
+    return this;
   }
 }
 

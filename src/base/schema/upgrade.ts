@@ -1,9 +1,9 @@
-import { isObject, type JsonObject, jsonPointer } from './json.ts';
-import { type Draft, draftOf, type Entries, loosen, modernEntries } from './schema-drafts.ts';
-import { isPattern, isSchema, KEYWORDS, type Schema } from './schema-keywords.ts';
-import { Links, type Place } from './schema-links.ts';
-import { DEFAULT_BASE } from './schema-refs.ts';
-import { excerpt } from './text.ts';
+import { isObject, type JsonObject, jsonPointer } from '../json.ts';
+import { excerpt } from '../text.ts';
+import { type Draft, draftOf, type Entries, loosen, modernEntries } from './drafts.ts';
+import { isPattern, isSchema, KEYWORDS, type Schema } from './keywords.ts';
+import { Links, type Place } from './links.ts';
+import { DEFAULT_BASE } from './refs.ts';
 
 export interface SchemaFault {
   rule: 'schema-dialect' | 'schema-invalid';

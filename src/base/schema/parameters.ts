@@ -1,7 +1,7 @@
-import { isObject, type JsonObject } from './json.ts';
-import { branchesOf, choicesOf, type Outline, outliner } from './schema-outline.ts';
-import { allowsOthers, fieldSchema, shapeOf } from './schema-shape.ts';
-import { upgradeSchema } from './schema-upgrade.ts';
+import { isObject, type JsonObject } from '../json.ts';
+import { branchesOf, choicesOf, type Outline, outliner } from './outline.ts';
+import { allowsOthers, fieldSchema, shapeOf } from './shape.ts';
+import { upgradeSchema } from './upgrade.ts';
 
 /** One top-level property of a schema, as a person needs to see it. */
 export interface Parameter {

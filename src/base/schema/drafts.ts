@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from './json.ts';
-import { isStringList, KEYWORDS } from './schema-keywords.ts';
+import { isObject, type JsonObject } from '../json.ts';
+import { isStringList, KEYWORDS } from './keywords.ts';
 
 export type Draft = 4 | 7 | 2019 | 2020;
 

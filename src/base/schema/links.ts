@@ -1,8 +1,8 @@
-import type { JsonObject } from './json.ts';
-import type { Entries } from './schema-drafts.ts';
-import { KEYWORDS, type Schema } from './schema-keywords.ts';
-import { keysOf, loopsAmong, pointerOf, refTo, roomInDefs, schemaAt, splitRef } from './schema-refs.ts';
-import { excerpt } from './text.ts';
+import type { JsonObject } from '../json.ts';
+import { excerpt } from '../text.ts';
+import type { Entries } from './drafts.ts';
+import { KEYWORDS, type Schema } from './keywords.ts';
+import { keysOf, loopsAmong, pointerOf, refTo, roomInDefs, schemaAt, splitRef } from './refs.ts';
 
 /** A subschema's JSON Pointer in the original and in the copy, and the URI that its references start from. */
 export interface Place {

@@ -1,6 +1,6 @@
-import { isObject, type JsonObject } from './json.ts';
-import { isSchema, isStringList, listOf, type Schema } from './schema-keywords.ts';
-import { targetOf } from './schema-refs.ts';
+import { isObject, type JsonObject } from '../json.ts';
+import { isSchema, isStringList, listOf, type Schema } from './keywords.ts';
+import { targetOf } from './refs.ts';
 
 /** What is said of one property. It holds the author's own subschemas, so it can't outgrow the schema. */
 export interface Field {

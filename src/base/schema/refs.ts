@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from './json.ts';
-import { isSchema, type Schema } from './schema-keywords.ts';
+import { isObject, type JsonObject } from '../json.ts';
+import { isSchema, type Schema } from './keywords.ts';
 
 /** The base URI of a schema that has no `$id`. It only serves to compare references; nothing is fetched. */
 export const DEFAULT_BASE = 'schema://local/';

@@ -1,6 +1,6 @@
-import { isObject, type JsonObject } from './json.ts';
-import { listOf } from './schema-keywords.ts';
-import { targetOf } from './schema-refs.ts';
+import { isObject, type JsonObject } from '../json.ts';
+import { listOf } from './keywords.ts';
+import { targetOf } from './refs.ts';
 
 /** Bounds on what is read for one value, so that a web of references can't make the work explode. */
 const MAX_PARTS = 50;

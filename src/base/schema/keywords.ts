@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, jsonPointer } from './json.ts';
+import { isObject, type JsonObject, jsonPointer } from '../json.ts';
 
 /** `true` accepts every value, and `false` none. */
 export type Schema = JsonObject | boolean;
