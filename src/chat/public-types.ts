@@ -1,0 +1,40 @@
+import type { ErrorCode } from '../base/errors.ts';
+
+// Scripts rely on these shapes, through `--json`, `--jsonl` and the library. Fields may only be added.
+
+export type Outcome = 'answered' | 'empty' | 'cut_off' | 'refused' | 'turn_limit' | 'cancelled' | 'failed';
+
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+}
+
+export interface ToolCall {
+  /** Null when the model named a tool that it was not offered. */
+  server: string | null;
+  name: string;
+  arguments: Record<string, unknown>;
+  isError: boolean;
+  denied: boolean;
+}
+
+export interface QueryResult {
+  outcome: Outcome;
+  /** The text of the last reply. */
+  text: string;
+  toolCalls: ToolCall[];
+  usage: Usage;
+  error?: { code: ErrorCode; message: string };
+}
+
+/** A block of what the model got from a tool, as the Messages API has it. */
+export type ResultBlock = { type: 'text'; text: string } | { type: 'image'; source: object };
+
+export type ChatEvent =
+  | { type: 'text'; text: string }
+  | { type: 'tool_call'; id: string; server: string | null; name: string; arguments: Record<string, unknown> }
+  | { type: 'tool_result'; id: string; isError: boolean; content: ResultBlock[] }
+  | { type: 'warning'; message: string }
+  | ({ type: 'done' } & QueryResult);
