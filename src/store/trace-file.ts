@@ -1,0 +1,54 @@
+import { appendFileSync, fchmodSync, fstatSync, openSync } from 'node:fs';
+import { McpChatError, messageOf } from '../base/errors.ts';
+import { isObject, MAX_DEPTH, nestsTooDeeply } from '../base/json.ts';
+import { MIN_SECRET_LENGTH, type Trace } from '../base/trace.ts';
+
+const VERSION = 1;
+
+/** Turns entries into JSON lines that hold none of our credentials. */
+export function createTrace(writeLine: (line: string) => void): Trace {
+  let secrets: string[] = [];
+  const withoutSecrets = (text: string): string =>
+    secrets.reduce((rest, secret) => rest.replaceAll(secret, '[hidden]'), text);
+
+  return {
+    hide(secret): void {
+      if (secret.length < MIN_SECRET_LENGTH) return;
+      // A secret may be inside JSON text that is itself a string. The longest goes first, as it may hold another.
+      const forms = [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed())];
+      secrets = [...new Set([...secrets, ...forms])].sort((a, b) => b.length - a.length);
+    },
+    record({ data, ...entry }): void {
+      const shallow = nestsTooDeeply(data, 2 * MAX_DEPTH) ? '[nested too deeply to trace]' : data;
+      const line = { version: VERSION, time: new Date().toISOString(), ...entry, data: shallow };
+      writeLine(
+        JSON.stringify(line, (_, value: unknown) => {
+          if (typeof value === 'string') return withoutSecrets(value);
+          if (!isObject(value) || secrets.length === 0) return value;
+          return Object.fromEntries(
+            Object.entries(value).map(([key, inner]) => [withoutSecrets(key), inner]),
+          );
+        }),
+      );
+    },
+  };
+}
+
+/** Each line is written at once, so that the trace of a run that hangs or is killed is whole. */
+export function openTraceFile(path: string, warn: (message: string) => void): Trace {
+  let file: number | undefined;
+  try {
+    file = openSync(path, 'a', 0o600);
+    if (fstatSync(file).isFile()) fchmodSync(file, 0o600);
+  } catch (error) {
+    throw new McpChatError('config', `Could not open the trace file: ${messageOf(error)}`);
+  }
+  return createTrace((line) => {
+    try {
+      if (file !== undefined) appendFileSync(file, `${line}\n`);
+    } catch (error) {
+      file = undefined;
+      warn(`The trace stops here: ${messageOf(error)}`);
+    }
+  });
+}
