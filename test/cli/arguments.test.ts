@@ -4,8 +4,10 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { quote } from 'shlex';
 import { afterAll, describe, expect, it } from 'vitest';
-import { parametersOf } from '../../src/base/parameters.ts';
-import { parseArguments, splitLine, typedValue } from '../../src/cli/arguments.ts';
+import { parametersOf } from '../../src/base/schema/parameters.ts';
+import { parseArguments } from '../../src/cli/arguments/parse.ts';
+import { splitLine } from '../../src/cli/arguments/split-line.ts';
+import { typedValue } from '../../src/cli/arguments/types.ts';
 
 const string = { type: 'string' };
 const integer = { type: 'integer' };

@@ -1,6 +1,6 @@
-import { McpChatError, messageOf } from '../base/errors.ts';
-import { MAX_DEPTH, nestsTooDeeply } from '../base/json.ts';
-import { excerpt } from '../base/text.ts';
+import { McpChatError, messageOf } from '../../base/errors.ts';
+import { MAX_DEPTH, nestsTooDeeply } from '../../base/json.ts';
+import { excerpt } from '../../base/text.ts';
 
 export function badArguments(message: string): McpChatError {
   return new McpChatError('bad_arguments', message);

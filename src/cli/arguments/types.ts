@@ -1,9 +1,9 @@
-import { isObject, type JsonObject, parseJson } from '../base/json.ts';
-import type { Parameter } from '../base/parameters.ts';
-import { listOf } from '../base/schema-keywords.ts';
-import { branchesOf, choicesOf } from '../base/schema-outline.ts';
-import { didYouMean, excerpt } from '../base/text.ts';
-import { badArguments, exactJson, exactNumber } from './argument-json.ts';
+import { isObject, type JsonObject, parseJson } from '../../base/json.ts';
+import { listOf } from '../../base/schema/keywords.ts';
+import { branchesOf, choicesOf } from '../../base/schema/outline.ts';
+import type { Parameter } from '../../base/schema/parameters.ts';
+import { didYouMean, excerpt } from '../../base/text.ts';
+import { badArguments, exactJson, exactNumber } from './json.ts';
 
 const NUMERAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const WANTED = new Map<unknown, string>([

@@ -1,13 +1,10 @@
 import { readFileSync } from 'node:fs';
-import { messageOf, systemCodeOf } from '../base/errors.ts';
-import { isObject, type JsonObject } from '../base/json.ts';
-import { otherParameter, type Parameter, parametersOf, unknownKeys } from '../base/parameters.ts';
-import { didYouMean, excerpt } from '../base/text.ts';
-import { badArguments, exactJson } from './argument-json.ts';
-import { takesArray, typedItem, typedValue } from './argument-types.ts';
-
-export { typedValue } from './argument-types.ts';
-export { splitLine } from './split-line.ts';
+import { messageOf, systemCodeOf } from '../../base/errors.ts';
+import { isObject, type JsonObject } from '../../base/json.ts';
+import { otherParameter, type Parameter, parametersOf, unknownKeys } from '../../base/schema/parameters.ts';
+import { didYouMean, excerpt } from '../../base/text.ts';
+import { badArguments, exactJson } from './json.ts';
+import { takesArray, typedItem, typedValue } from './types.ts';
 
 /** `key=value`, `key:=JSON` or `key@=FILE`. */
 interface Assignment {

@@ -1,0 +1,26 @@
+#!/usr/bin/env node
+import { main } from './cli/main.ts';
+
+const SIGNAL_EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
+
+// However we are stopped, `main` gets to stop the servers and give the terminal back.
+const stop = new AbortController();
+let forcedExitCode: number | undefined;
+
+function stopWith(exitCode: number): void {
+  forcedExitCode ??= exitCode;
+  stop.abort();
+}
+
+for (const [signal, exitCode] of Object.entries(SIGNAL_EXIT_CODES))
+  process.on(signal, () => stopWith(exitCode));
+process.stderr.on('error', () => {});
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  // A reader that has seen enough, such as `head`, is no failure.
+  if (error.code === 'EPIPE') return stopWith(0);
+  if (!stop.signal.aborted) process.stderr.write(`Error: could not write the output: ${error.message}\n`);
+  stopWith(1);
+});
+
+const exitCode = await main(process.argv.slice(2), stop.signal);
+process.exit(forcedExitCode ?? exitCode);

@@ -1,0 +1,100 @@
+import { messageOf } from '../base/errors.ts';
+import type { Finding } from '../base/findings.ts';
+import { formatDuration } from '../base/text.ts';
+import { type OfferedTool, Toolbox } from '../chat/toolbox.ts';
+import { MODERN_REVISION, type ServerEvent, type ServerOptions } from '../mcp/options.ts';
+import type { Server } from '../mcp/server.ts';
+import { GRACE_MS } from '../mcp/stdio/process.ts';
+import { RULES, type RuleId } from './rules.ts';
+import { toolFindings } from './tool-rules.ts';
+
+export interface Examination {
+  server: Server;
+  tools: OfferedTool[];
+  findings: Finding<RuleId>[];
+}
+
+export interface Examiner {
+  createServer(overrides: Partial<ServerOptions>): Server;
+  /** Gets whatever is not a finding. */
+  onEvent(event: ServerEvent, server: string): void;
+  /** Whether the first connection skips the probe, and so learns nothing of the modern era. */
+  skipsProbe: boolean;
+  signal: AbortSignal;
+}
+
+/** Connects as the chat does, collects what that had to repair, and adds its own rules. It calls no tool. */
+export async function examine(examiner: Examiner): Promise<Examination> {
+  const { createServer, onEvent, signal } = examiner;
+  const findings: Finding<RuleId>[] = [];
+  const server = createServer({
+    onEvent: (event, name) =>
+      event.type === 'finding' ? findings.push(event.finding) : onEvent(event, name),
+  });
+
+  const start = performance.now();
+  await server.connect(signal);
+  findings.push({
+    rule: 'connect-time',
+    message: `Connecting took ${formatDuration(performance.now() - start)}.`,
+  });
+
+  const tools = [...(await new Toolbox([server], { ask: 'never' }).snapshot(signal)).values()];
+  for (const list of ['resources', 'templates', 'prompts'] as const) {
+    await server[list](signal).catch((error: unknown) => {
+      if (signal.aborted) throw error;
+      findings.push({ rule: 'list-failed', message: `Its ${list} could not be listed: ${messageOf(error)}` });
+    });
+  }
+
+  await server.close();
+  if (server.ignoredEndOfInput) {
+    findings.push({
+      rule: 'no-exit',
+      message: `It was still running ${formatDuration(GRACE_MS)} after its input ended.`,
+    });
+  }
+  findings.push(await erasOf(server, examiner), ...toolFindings(tools));
+  return { server, tools, findings: inOrder(findings) };
+}
+
+async function erasOf(
+  first: Server,
+  { createServer, skipsProbe, signal }: Examiner,
+): Promise<Finding<RuleId>> {
+  const revision = first.handshake.protocolVersion;
+  const isModern = revision === MODERN_REVISION;
+  let other: string | undefined;
+  // A connection that probed and then fell back has tried both eras already.
+  if (isModern || skipsProbe) {
+    const second = createServer({ protocol: isModern ? 'legacy' : MODERN_REVISION, onEvent: () => {} });
+    other = await second.connect(signal).then(
+      () => second.handshake.protocolVersion,
+      (error: unknown) => (signal.aborted ? Promise.reject(error) : undefined),
+    );
+    await second.close();
+  }
+  const missing = isModern ? 'clients that start with initialize' : MODERN_REVISION;
+  return {
+    rule: 'eras',
+    message: other
+      ? `It serves both eras: ${revision} and ${other}.`
+      : `It serves ${revision}, and not ${missing}.`,
+  };
+}
+
+/** By rule, and each place once: the repair and the schema rules can both see one fault. */
+function inOrder(findings: Finding<RuleId>[]): Finding<RuleId>[] {
+  const unique = new Map(
+    findings.map((one) => [
+      JSON.stringify([
+        one.rule,
+        one.tool,
+        one.rule === 'schema-invalid' ? one.path : [one.path, one.message],
+      ]),
+      one,
+    ]),
+  );
+  const order = Object.keys(RULES);
+  return [...unique.values()].sort((a, b) => order.indexOf(a.rule) - order.indexOf(b.rule));
+}

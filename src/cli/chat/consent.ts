@@ -1,0 +1,53 @@
+import picomatch from 'picomatch';
+import { unknownKeys } from '../../base/schema/parameters.ts';
+import { excerpt } from '../../base/text.ts';
+import type { Approve } from '../../chat/calls.ts';
+import type { ToolPolicy } from '../../chat/toolbox.ts';
+import { safeJson } from '../../terminal/sanitize.ts';
+import type { Terminal } from '../../terminal/terminal.ts';
+import { bold, lines, yellow } from '../../terminal/text.ts';
+import type { Options } from '../options.ts';
+import { choose } from '../questions.ts';
+
+export function toolPolicy({ ask, yes, allow, deny }: Options): ToolPolicy {
+  const [isAllowed, isDenied] = [allow, deny].map((globs) => globs && matcher(globs));
+  return {
+    ask: yes ? 'never' : ask,
+    offers: (names) => !isDenied?.(names) && (isAllowed?.(names) ?? true),
+  };
+}
+
+/** A name is no path: its slashes and dots are swapped out, so that `*` matches them like any other character. */
+function matcher(globs: string[]): (names: string[]) => boolean {
+  const flatten = (text: string): string =>
+    text
+      .replaceAll('/', '∕')
+      .replaceAll('.', '․')
+      .replace(/[\n\r\u2028\u2029]/g, ' ');
+  const isMatch = picomatch(globs.filter(Boolean).map(flatten), { nonegate: true });
+  return (names) => names.some((name) => isMatch(flatten(name)));
+}
+
+export function askUser(terminal: Terminal): Approve {
+  return async ({ server, item, label }, args, signal) => {
+    if (!terminal.canAsk) {
+      terminal.tell([
+        yellow('Denied: '),
+        `${label} needs approval, and there is no terminal to ask at. -y allows it.`,
+      ]);
+      return 'no';
+    }
+    const unknown = unknownKeys(item.inputSchema, Object.keys(args));
+    const rows = Object.entries(args).map(([key, value]) => [
+      `  ${safeJson(key)}: ${safeJson(value)}`,
+      unknown.includes(key) && yellow('  (not a parameter of this tool, and may be ignored)'),
+    ]);
+    const mark = item.annotations?.destructiveHint === true ? ', marked destructive,' : '';
+    return terminal.dialogue(async (ask) => {
+      const heading = ['Run ', bold(excerpt(item.name, 300)), mark, ' on ', bold(excerpt(server.name, 300))];
+      terminal.tell(lines([[heading, rows.length > 0 ? ' with:' : ' with no arguments.'], ...rows]));
+      const answer = await choose('Allow?', ['yes', 'no', 'always for this tool'], { ask, terminal, signal });
+      return answer === 'always for this tool' ? 'always' : (answer ?? 'no');
+    });
+  };
+}

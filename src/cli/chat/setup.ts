@@ -1,0 +1,53 @@
+import { DEFAULTS } from '../../base/defaults.ts';
+import { Chat } from '../../chat/chat.ts';
+import type { LoopEvent } from '../../chat/events.ts';
+import { Toolbox } from '../../chat/toolbox.ts';
+import type { Credentials } from '../../config/credentials.ts';
+import { ConversationFile, type SaveOptions } from '../../store/conversation-file.ts';
+import { listConversations, resolveId } from '../../store/conversation-list.ts';
+import type { Run } from '../run.ts';
+import { askUser, toolPolicy } from './consent.ts';
+
+/** The chat that the command line describes. */
+export function createChat(run: Run, credentials: Credentials, emit: (event: LoopEvent) => void): Chat {
+  const { servers, terminal, prepared } = run;
+  const { options } = run.invocation;
+  const { system, instructions, stream, maxTokens, effort, maxTurns, maxResultChars } = options;
+  const model = options.model || prepared.settings.merged.ANTHROPIC_MODEL?.trim() || DEFAULTS.model;
+  return new Chat({
+    servers,
+    toolbox: new Toolbox(servers, toolPolicy(options)),
+    credentials,
+    settings: { model, maxTokens, effort },
+    system,
+    instructions,
+    stream,
+    maxTurns,
+    maxResultChars,
+    approve: askUser(terminal),
+    trace: prepared.trace,
+    emit,
+  });
+}
+
+/** The one that `--resume` or `--continue` names, or else a new one. */
+export async function openConversation(run: Run): Promise<ConversationFile> {
+  const { options } = run.invocation;
+  const saving = saveOptions(run);
+  if (options.resume !== undefined)
+    return ConversationFile.open(await resolveId(run.home, options.resume), saving);
+  const saved = options.continue ? await listConversations(run.home, saving.warn) : [];
+  const latest = saved.find(({ header }) => header.directory === process.cwd());
+  return latest ? ConversationFile.open(latest.id, saving) : ConversationFile.create(saving);
+}
+
+export function saveOptions({ home, servers, terminal, invocation, onWriteError }: Run): SaveOptions {
+  const { save, print, resume, continue: continues } = invocation.options;
+  return {
+    home,
+    server: servers.map(({ name }) => name).join(', '),
+    save: save && (print === undefined || resume !== undefined || continues === true),
+    warn: (message) => terminal.warn(message),
+    onWriteError,
+  };
+}

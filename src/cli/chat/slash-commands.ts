@@ -1,0 +1,76 @@
+import { writeFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { McpChatError, messageOf, systemCodeOf } from '../../base/errors.ts';
+import { excerpt } from '../../base/text.ts';
+import type { Chat } from '../../chat/chat.ts';
+import { expandTilde } from '../../config/home.ts';
+import { dim, lines } from '../../terminal/text.ts';
+import { type Answer, type Commands, type Explorer, required } from '../explorer/command.ts';
+import { EXPLORER_COMMANDS, helpFor } from '../explorer/commands.ts';
+import { toMarkdown } from './export.ts';
+import { describeUsage } from './transcript.ts';
+
+/** What only the chat's REPL can do. */
+export interface ChatActions {
+  clear(): Promise<Answer>;
+  retry(words: string[], explorer: Explorer): Promise<Answer>;
+  sendPrompt(words: string[], explorer: Explorer): Promise<Answer>;
+}
+
+export function slashCommands(chat: Chat, actions: ChatActions): Commands {
+  const exported = new Set<string>();
+
+  async function help(): Promise<Answer> {
+    const tips = '@URI attaches a resource. A trailing \\ continues a line. Ctrl-C cancels a query.';
+    return { text: lines([helpFor(commands, '/'), dim(tips)]) };
+  }
+
+  async function model([id]: string[]): Promise<Answer> {
+    if (id) chat.settings.model = id;
+    return { text: `Model: ${chat.settings.model}` };
+  }
+
+  async function undo(): Promise<Answer> {
+    const exchange = chat.conversation.undo();
+    return {
+      text: exchange ? `Removed from history: ${excerpt(exchange.query, 200)}` : 'There is nothing to undo.',
+    };
+  }
+
+  async function exportTo([typed]: string[], { signal }: Explorer): Promise<Answer> {
+    const path = resolve(expandTilde(required(typed, '/export FILE'), process.env));
+    const markdown = toMarkdown(chat.conversation, await chat.toolbox.snapshot(signal));
+    // Only a file that this chat wrote is written over.
+    await writeFile(path, markdown, { flag: exported.has(path) ? 'w' : 'wx', mode: 0o600 }).catch(
+      (error: unknown) => {
+        const reason =
+          systemCodeOf(error) === 'EEXIST' ? 'it exists already. Give another name.' : messageOf(error);
+        throw new McpChatError('usage', `Could not write ${typed}: ${reason}`);
+      },
+    );
+    exported.add(path);
+    return { text: `Wrote ${typed}.` };
+  }
+
+  const commands: Commands = {
+    ...EXPLORER_COMMANDS,
+    prompt: {
+      usage: 'NAME [ARGS]',
+      summary: "Send a server's prompt as the next query",
+      run: actions.sendPrompt,
+    },
+    retry: { usage: '', summary: 'Ask the last query afresh', run: actions.retry },
+    undo: { usage: '', summary: 'Remove the last query from history', run: undo },
+    clear: { usage: '', summary: 'Start a new conversation', run: actions.clear },
+    model: { usage: '[ID]', summary: 'Show or change the model', run: model },
+    usage: {
+      usage: '',
+      summary: 'Show the tokens used so far',
+      run: async () => ({ text: describeUsage(chat.usage) }),
+    },
+    export: { usage: 'FILE', summary: 'Write the conversation as Markdown', run: exportTo },
+    help: { usage: '', summary: 'Show this', run: help },
+    quit: { usage: '', summary: 'Leave', run: async () => ({}) },
+  };
+  return commands;
+}

@@ -1,0 +1,104 @@
+import { McpChatError } from '../base/errors.ts';
+import type { Finding } from '../base/findings.ts';
+import { count, excerpt } from '../base/text.ts';
+import { type Examination, examine } from '../check/examine.ts';
+import { type Level, RULES, type RuleId } from '../check/rules.ts';
+import type { ServerSpec } from '../config/server-spec.ts';
+import { fullName } from '../mcp/catalog.ts';
+import { paragraph } from '../terminal/layout.ts';
+import { bold, cyan, dim, lines, red, type Text, yellow } from '../terminal/text.ts';
+import { commandFor, exampleCall } from './explorer/examples.ts';
+import { describeServer } from './explorer/listing.ts';
+import type { Run } from './run.ts';
+import { finish } from './subcommand.ts';
+
+const COLOURS = { error: red, warning: yellow, note: cyan };
+
+/** `mcp-chat check`: what is wrong with a server, where, why it matters, and how to fix it. */
+export async function check(run: Run): Promise<number> {
+  const { terminal, invocation, prepared } = run;
+  const settled = await terminal.status.during('Checking', () =>
+    Promise.all(prepared.specs.map((spec) => examineOne(spec, run))),
+  );
+  const examined = settled.filter((one) => one !== undefined);
+  const findings = examined.flatMap(({ server, findings: found }) =>
+    found.map((one) => toJson(one, server.name)),
+  );
+  const tally = (level: Level): number => findings.filter((one) => one.level === level).length;
+  const totals = `${count(tally('error'), 'error')} and ${count(tally('warning'), 'warning')}`;
+
+  const text = lines([
+    ...examined.map((one) => report(one, run)),
+    bold(`${totals}.`),
+    closingAdvice(examined, run),
+  ]);
+  const fails = tally('error') > 0 || (invocation.options.strict && tally('warning') > 0);
+  const error =
+    examined.length < settled.length
+      ? new McpChatError('connect', 'Not every server could be connected to.')
+      : fails && new McpChatError('server', `The check failed, with ${totals}.`);
+  return finish(run, { text, json: { findings }, error: error || undefined });
+}
+
+async function examineOne(spec: ServerSpec, run: Run): Promise<Examination | undefined> {
+  const { serverOutput, invocation, signal, prepared } = run;
+  try {
+    return await examine({
+      createServer: (overrides) => run.createServer(spec, overrides),
+      onEvent: (event, server) => serverOutput.show(event, server),
+      skipsProbe: invocation.options.protocol === 'legacy',
+      signal,
+    });
+  } catch (error) {
+    if (prepared.specs.length === 1 || signal.aborted) throw error;
+    serverOutput.showError(error, `${spec.name}: `);
+    return undefined;
+  }
+}
+
+function toJson(
+  { rule, tool, path, message }: Finding<RuleId>,
+  server: string,
+): { level: Level } & Record<string, unknown> {
+  const { level, why, fix } = RULES[rule];
+  return {
+    rule,
+    level,
+    server,
+    tool: tool ?? null,
+    path: path ?? null,
+    message: [message, why, fix].filter(Boolean).join(' '),
+  };
+}
+
+function report({ server, findings }: Examination, { terminal }: Run): Text {
+  const rules = [...new Set(findings.map(({ rule }) => rule))].filter(
+    (rule) => !terminal.quiet || RULES[rule].level !== 'note',
+  );
+  const groups = rules.map((rule) => {
+    const { level, why, fix } = RULES[rule];
+    const places = findings
+      .filter((one) => one.rule === rule)
+      .map(({ tool, path, message }) => {
+        const place = [tool && excerpt(tool, 200), path].filter(Boolean).join(' ');
+        return paragraph(place ? `${place}: ${message}` : message, terminal.width, 2, false);
+      });
+    const advice = Object.entries({ Why: why, Fix: fix }).map(
+      ([label, words]) => words && dim(paragraph(`${label}: ${words}`, terminal.width, 2)),
+    );
+    return lines([[COLOURS[level](level), ' ', bold(rule)], ...places, ...advice, '']);
+  });
+  return lines([describeServer(server), '', ...groups]);
+}
+
+function closingAdvice(examined: Examination[], { invocation }: Run): Text {
+  const tools = examined.flatMap((one) => one.tools);
+  const tool =
+    tools.find(({ item }) => item.annotations?.readOnlyHint) ??
+    tools.find(({ item }) => !item.annotations?.destructiveHint);
+  const words = tool ? exampleCall(examined.length > 1 ? fullName(tool) : tool.label, tool.item) : ['TOOL'];
+  return lines([
+    'No tool was called. To check a result too:',
+    `  ${commandFor(['call', '--strict', ...words], invocation)}`,
+  ]);
+}

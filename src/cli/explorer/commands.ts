@@ -1,0 +1,70 @@
+import { McpChatError } from '../../base/errors.ts';
+import { didYouMean } from '../../base/text.ts';
+import { bold, lines, type Text } from '../../terminal/text.ts';
+import { splitLine } from '../arguments/split-line.ts';
+import { call } from './call.ts';
+import type { Answer, Commands, Explorer } from './command.ts';
+import { inspect } from './inspect.ts';
+import { describeServer } from './listing.ts';
+import { prompt, prompts } from './prompts.ts';
+import { reload } from './reload.ts';
+import { read, resources } from './resources.ts';
+import { tools } from './tools.ts';
+
+/** The explorer's commands, which the chat has too, behind a slash. */
+export const EXPLORER_COMMANDS: Commands = {
+  servers: { usage: '', summary: 'List the servers', run: servers },
+  tools: { usage: '[NAME]', summary: 'List the tools, or show one whole', run: tools },
+  call: { usage: 'NAME [ARGS]', summary: 'Call a tool, with key=value words or JSON', run: call },
+  resources: { usage: '', summary: 'List the resources and templates', run: resources },
+  read: { usage: 'URI', summary: 'Read a resource', run: read },
+  prompts: { usage: '', summary: 'List the prompts', run: prompts },
+  prompt: { usage: 'NAME [ARGS]', summary: 'Get a prompt', run: prompt },
+  inspect: { usage: '[N]', summary: 'Show the last call, or the Nth, from both sides', run: inspect },
+  reload: { usage: '', summary: 'Restart the servers', run: (_, { run, signal }) => reload(run, signal) },
+};
+
+/** Runs one typed line. `prefix` is what comes before a command's name. */
+export async function runCommand(
+  line: string,
+  commands: Commands,
+  prefix: string,
+  explorer: Explorer,
+): Promise<void> {
+  const [typed = '', ...words] = splitLine(line.slice(prefix.length));
+  const name = typed.toLowerCase();
+  const command = Object.hasOwn(commands, name) ? commands[name] : undefined;
+  if (!command) {
+    const hint = didYouMean(
+      prefix + name,
+      Object.keys(commands).map((known) => prefix + known),
+    );
+    throw new McpChatError(
+      'usage',
+      `There is no command ${prefix}${typed}.${hint || ` Type ${prefix}help to see them.`}`,
+    );
+  }
+  const mostWords = command.usage.includes('ARGS')
+    ? Infinity
+    : command.usage.split(' ').filter(Boolean).length;
+  if (words.length > mostWords)
+    throw new McpChatError('usage', `Usage: ${prefix}${name} ${command.usage}`.trim());
+
+  const { text, error } = await command.run(words, explorer);
+  if (text !== undefined) explorer.run.terminal.print(text);
+  if (error) throw error;
+}
+
+export function helpFor(commands: Commands, prefix: string): Text {
+  const rows = Object.entries(commands).map(([name, { usage, summary }]) => [
+    bold(prefix + name),
+    ` ${usage}`.padEnd(21 - name.length),
+    summary,
+  ]);
+  return lines(rows);
+}
+
+async function servers(_: string[], { run }: Explorer): Promise<Answer> {
+  const unreachable = Array.from(run.unreachable, ({ name }) => `${name}: not connected`);
+  return { text: lines([...run.servers.map(describeServer), ...unreachable]) };
+}

@@ -1,0 +1,57 @@
+import type { Tool } from '@modelcontextprotocol/client';
+import { type Parameter, parametersOf } from '../../base/schema/parameters.ts';
+import { excerpt } from '../../base/text.ts';
+import type { Owned } from '../../mcp/catalog.ts';
+import type { Server } from '../../mcp/server.ts';
+import { clip, paragraph } from '../../terminal/layout.ts';
+import { bold, dim, lines, type Text, yellow } from '../../terminal/text.ts';
+
+const DESCRIPTION_LINES = 2;
+const DESTRUCTIVE = '[destructive]';
+
+export function describeServer({ spec, handshake }: Server): Text {
+  const { info, protocolVersion } = handshake;
+  const key = spec.name !== undefined && spec.name !== info.name && `${spec.name}: `;
+  return [key, bold(excerpt(`${info.name} ${info.version}`, 200)), ` (protocol ${protocolVersion})`];
+}
+
+export function toolList(tools: Owned<Tool>[], width: number): Text {
+  const rows = tools.map(({ item, label }) => {
+    const mark = item.annotations?.destructiveHint === true ? DESTRUCTIVE : '';
+    return entry(
+      signature(label, parametersOf(item.inputSchema), width, mark),
+      item.description ?? item.title,
+      width,
+    );
+  });
+  return tools.length > 0 ? lines(rows) : 'There are no tools.';
+}
+
+/** A heading, and under it the start of its description. */
+export function entry(heading: Text, description: string | undefined, width: number): Text {
+  const start = clip(description ?? '', DESCRIPTION_LINES * (width - 10));
+  return lines([heading, start !== '' && dim(paragraph(start, width, 2))]);
+}
+
+/** `name(a: string, b?: number)`, broken between parameters where it is too wide. */
+export function signature(
+  name: string,
+  parameters: Pick<Parameter, 'name' | 'required' | 'type'>[],
+  width: number,
+  mark = '',
+): Text {
+  const head = excerpt(name, 300);
+  const text: Text[] = [bold(head), parameters.length > 0 ? '(' : '()'];
+  let column = head.length + (parameters.length > 0 ? 1 : 2);
+  const append = (gap: string, piece: string, style: (piece: Text) => Text = (plain) => plain): void => {
+    const fits = column + gap.length + piece.length <= width;
+    text.push(fits ? gap : '\n    ', style(piece));
+    column = (fits ? column + gap.length : 4) + piece.length;
+  };
+  for (const [index, { name: key, required, type }] of parameters.entries()) {
+    const piece = clip(`${key}${required ? '' : '?'}: ${type}`, width - 5);
+    append(index > 0 ? ' ' : '', piece + (index === parameters.length - 1 ? ')' : ','));
+  }
+  if (mark) append(' ', mark, yellow);
+  return text;
+}

@@ -1,0 +1,55 @@
+import type { Prompt } from '@modelcontextprotocol/client';
+import type { JsonObject } from '../../base/json.ts';
+import { parametersOf } from '../../base/schema/parameters.ts';
+import { catalog, findByName, type Owned } from '../../mcp/catalog.ts';
+import type { PromptResult } from '../../mcp/results.ts';
+import { bold, lines } from '../../terminal/text.ts';
+import { type Answer, type Explorer, fromEachServer, rawEntries, required } from './command.ts';
+import { showParts } from './content.ts';
+import { gatherArguments } from './gather-arguments.ts';
+import { entry, signature } from './listing.ts';
+
+export async function prompts(_: string[], explorer: Explorer): Promise<Answer> {
+  const { width } = explorer.run.terminal;
+  const { answers, error } = await fromEachServer(explorer, (server) => server.prompts(explorer.signal));
+  const rows = catalog(answers).map(({ item, label }) =>
+    entry(signature(label, parametersOf(schemaOf(item)), width), item.description, width),
+  );
+  return {
+    text: rows.length > 0 ? lines(rows) : 'There are no prompts.',
+    json: { prompts: rawEntries(answers) },
+    error,
+  };
+}
+
+export async function prompt(words: string[], explorer: Explorer): Promise<Answer> {
+  const { raw, messages } = await getPrompt(words, explorer);
+  return { text: lines(messages.map(({ role, parts }) => [bold(`${role}: `), showParts(parts)])), json: raw };
+}
+
+export async function getPrompt([name, ...words]: string[], explorer: Explorer): Promise<PromptResult> {
+  const { server, item } = findByName(
+    await allPrompts(explorer),
+    required(name, 'prompt NAME [ARGS]'),
+    'prompt',
+  );
+  const given = Object.entries(await gatherArguments(words, schemaOf(item), explorer));
+  // A prompt's arguments are all strings.
+  const args = given.map(([key, value]) => [key, typeof value === 'string' ? value : JSON.stringify(value)]);
+  return server.getPrompt(item.name, Object.fromEntries(args), explorer.signal);
+}
+
+export async function allPrompts(explorer: Explorer): Promise<Owned<Prompt>[]> {
+  return catalog((await fromEachServer(explorer, (server) => server.prompts(explorer.signal))).answers);
+}
+
+/** So that a prompt's arguments are parsed, asked for and completed as a tool's are. */
+export function schemaOf({ arguments: declared = [] }: Prompt): JsonObject {
+  return {
+    type: 'object',
+    properties: Object.fromEntries(
+      declared.map(({ name, description = '' }) => [name, { type: 'string', description }]),
+    ),
+    required: declared.filter((one) => one.required).map(({ name }) => name),
+  };
+}

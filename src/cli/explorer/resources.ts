@@ -1,0 +1,88 @@
+import type { Part } from '../../base/content.ts';
+import { McpChatError } from '../../base/errors.ts';
+import { excerpt } from '../../base/text.ts';
+import { resourceOwners } from '../../mcp/resource-owners.ts';
+import type { Server } from '../../mcp/server.ts';
+import { bold, dim, lines, type Text } from '../../terminal/text.ts';
+import { type Answer, type Explorer, fromEachServer, rawEntries, required } from './command.ts';
+import { showParts } from './content.ts';
+import { entry } from './listing.ts';
+
+export async function resources(_: string[], explorer: Explorer): Promise<Answer> {
+  const { run, signal } = explorer;
+  const { answers, error } = await fromEachServer(explorer, (server) =>
+    Promise.all([server.resources(signal), server.templates(signal)]),
+  );
+  const row = (
+    server: Server,
+    uri: string,
+    about: { name: string; mimeType?: string; description?: string },
+  ): Text => {
+    const facts = [about.name, about.mimeType, run.servers.length > 1 && `on ${server.name}`].filter(Boolean);
+    return entry(
+      [bold(excerpt(uri, 2000)), dim(`  ${excerpt(facts.join(', '), 200)}`)],
+      about.description,
+      run.terminal.width,
+    );
+  };
+  const listed = answers.flatMap(([server, [{ entries }]]) =>
+    entries.map((one) => row(server, one.uri, one)),
+  );
+  const templates = answers.flatMap(([server, [, { entries }]]) =>
+    entries.map((one) => row(server, one.uriTemplate, one)),
+  );
+  return {
+    text: lines([
+      listed.length > 0 ? lines(listed) : 'There are no resources.',
+      templates.length > 0 && '\nTemplates:',
+      ...templates,
+    ]),
+    json: {
+      resources: rawEntries(answers.map(([server, [listing]]) => [server, listing])),
+      resourceTemplates: rawEntries(answers.map(([server, [, listing]]) => [server, listing])),
+    },
+    error,
+  };
+}
+
+export async function read([typed]: string[], explorer: Explorer): Promise<Answer> {
+  const { server, uri } = await findResource(required(typed, 'read URI'), explorer);
+  const { raw, parts } = await explorer.run.terminal.status.during(uri, () =>
+    server.readResource(uri, explorer.signal),
+  );
+  return { text: showParts(parts), bytes: toBytes(parts), json: raw };
+}
+
+/** Takes `SERVER:URI` where several servers have the same one. */
+async function findResource(
+  typed: string,
+  { run, signal }: Explorer,
+): Promise<{ server: Server; uri: string }> {
+  const candidates = run.servers.filter(({ handshake }) => handshake.capabilities.resources);
+  if (candidates.length === 0) throw new McpChatError('server', 'There are no resources to read.');
+  // A server may be named like a URI's scheme, so what follows the name must have a scheme of its own.
+  const named = candidates.find(
+    ({ spec: { name } }) =>
+      typed.startsWith(`${name}:`) && /^[a-z][\w+.-]*:/i.test(typed.slice(`${name}:`.length)),
+  );
+  if (named) return { server: named, uri: typed.slice(named.name.length + 1) };
+
+  const owners = candidates.length === 1 ? candidates : (await resourceOwners(candidates, signal))(typed);
+  const [server] = owners;
+  if (server && owners.length === 1) return { server, uri: typed };
+  const choices = (server ? owners : candidates).map(({ name }) => `${name}:${typed}`).join(', ');
+  throw new McpChatError(
+    'usage',
+    `${server ? 'Several servers have' : 'No server lists'} that URI. Choose one: ${choices}.`,
+  );
+}
+
+function toBytes(parts: Part[]): Buffer {
+  return Buffer.concat(
+    parts.map((part, index) => {
+      if (part.kind === 'other') return Buffer.from(part.base64 ?? '', 'base64');
+      const runsOn = index < parts.length - 1 && !part.text.endsWith('\n');
+      return Buffer.from(runsOn ? `${part.text}\n` : part.text);
+    }),
+  );
+}

@@ -1,0 +1,75 @@
+import { McpChatError, messageOf } from '../base/errors.ts';
+import { HOW_TO_SET_A_KEY } from '../config/credentials.ts';
+import { Terminal } from '../terminal/terminal.ts';
+import { type Invocation, parseCommandLine } from './command-line.ts';
+import { EXIT_CODES } from './exit-codes.ts';
+import { Run } from './run.ts';
+
+/** Runs one command line, and gives its exit code. */
+export async function main(argv: string[], signal: AbortSignal): Promise<number> {
+  const terminal = new Terminal();
+  let invocation: Invocation | undefined;
+  let run: Run | undefined;
+  try {
+    const parsed = parseCommandLine(argv);
+    if (typeof parsed === 'string') {
+      terminal.print(parsed);
+      return 0;
+    }
+    invocation = parsed;
+    terminal.quiet = invocation.options.quiet === true;
+    if (invocation.command === 'conversations' || invocation.command === 'logout') {
+      return await (await import('./stored.ts')).manageStored(invocation, terminal);
+    }
+    run = await Run.prepare(invocation, terminal, signal);
+    return await dispatch(run);
+  } catch (caught) {
+    const error = caught instanceof McpChatError ? caught : new McpChatError('server', messageOf(caught));
+    if (run) run.serverOutput.showError(error);
+    else if (error.code !== 'cancelled') terminal.error(error.message);
+    await printFailureAsJson(error, invocation, argv, terminal);
+    return EXIT_CODES[error.code];
+  } finally {
+    await run?.close();
+    await terminal.close();
+  }
+}
+
+/** Each front end is loaded while its servers start. */
+async function dispatch(run: Run): Promise<number> {
+  const { command, options } = run.invocation;
+  if (command === 'check') return (await import('./check.ts')).check(run);
+  const whileConnecting = async <Module>(load: () => Promise<Module>): Promise<Module> =>
+    (await Promise.all([run.connect(), load()]))[1];
+
+  if (command === 'shell') return (await whileConnecting(() => import('./shell.ts'))).shell(run);
+  if (command !== 'chat') return (await whileConnecting(() => import('./subcommand.ts'))).subcommand(run);
+  const { credentials } = run.prepared;
+  if (options.print !== undefined) {
+    if (!credentials) throw new McpChatError('no_key', `-p needs an API key. ${HOW_TO_SET_A_KEY}`);
+    return (await whileConnecting(() => import('./one-shot.ts'))).oneShot(run, credentials);
+  }
+  if (!credentials) return (await whileConnecting(() => import('./no-key.ts'))).listWithoutKey(run);
+  return (await whileConnecting(() => import('./chat.ts'))).chat(run, credentials);
+}
+
+/** A script that asked for JSON gets it, even when its command line could not be parsed. */
+async function printFailureAsJson(
+  { code, message }: McpChatError,
+  invocation: Invocation | undefined,
+  argv: string[],
+  terminal: Terminal,
+): Promise<void> {
+  const ours = argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv;
+  const { json, jsonl, print } = invocation?.options ?? {
+    json: ours.includes('--json'),
+    jsonl: ours.includes('--jsonl'),
+  };
+  if (!json && !jsonl) return;
+  const { NO_USAGE } = await import('../chat/reply.ts');
+  const outcome = code === 'cancelled' ? 'cancelled' : 'failed';
+  const query = (print !== undefined || jsonl) && { outcome, text: '', toolCalls: [], usage: NO_USAGE };
+  const document = { ...query, error: { code, message } };
+  if (jsonl) terminal.printJson({ type: 'done', ...document });
+  else terminal.printJson(document, 2);
+}

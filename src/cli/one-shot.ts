@@ -1,0 +1,32 @@
+import { textQuery } from '../chat/chat.ts';
+import { toPublicEvent } from '../chat/events.ts';
+import type { Credentials } from '../config/credentials.ts';
+import { ReplyWriter } from '../terminal/reply-writer.ts';
+import { createChat, openConversation } from './chat/setup.ts';
+import { Transcript } from './chat/transcript.ts';
+import { EXIT_CODES, STOPPED_EARLY } from './exit-codes.ts';
+import type { Run } from './run.ts';
+
+/** `-p`: one question, and the final answer alone on stdout. */
+export async function oneShot(run: Run, credentials: Credentials): Promise<number> {
+  const { terminal, prepared, signal } = run;
+  const { print = '', json, jsonl } = run.invocation.options;
+  const transcript = new Transcript(run);
+  const chat = createChat(run, credentials, (event) => {
+    transcript.show(event);
+    const publicEvent = jsonl && toPublicEvent(event);
+    if (publicEvent) terminal.printJson(publicEvent);
+  });
+  chat.conversation = (await openConversation(run)).conversation;
+
+  const result = await chat.send(textQuery((prepared.stdin ?? print).trim()), signal);
+  if (json) {
+    terminal.printJson(result, 2);
+  } else if (!jsonl && (result.outcome === 'answered' || result.outcome === 'cut_off')) {
+    const writer = new ReplyWriter(terminal, 'text', 'stdout');
+    writer.push(result.text);
+    writer.end();
+  }
+  if (result.error) return EXIT_CODES[result.error.code];
+  return result.outcome === 'answered' ? 0 : STOPPED_EARLY;
+}

@@ -1,0 +1,56 @@
+import { McpChatError } from '../base/errors.ts';
+import type { Parameter } from '../base/schema/parameters.ts';
+import { excerpt } from '../base/text.ts';
+import type { Ask, Terminal } from '../terminal/terminal.ts';
+import { bold, dim } from '../terminal/text.ts';
+
+/** A run of questions, which an abort ends. */
+export interface Dialogue {
+  ask: Ask;
+  terminal: Terminal;
+  signal: AbortSignal;
+}
+
+/** Each choice may be typed whole, or as its first letter. Gives nothing for an empty line or Ctrl-D. */
+export async function choose<Choice extends string>(
+  question: string,
+  choices: readonly Choice[],
+  { ask, signal }: Dialogue,
+): Promise<Choice | undefined> {
+  const offered = choices.map((choice) => `[${choice[0]}]${choice.slice(1)}`).join(', ');
+  for (;;) {
+    const answer = (await ask({ prompt: [bold(question), ` ${offered}: `], signal }))?.trim().toLowerCase();
+    if (!answer) return undefined;
+    const chosen = choices.find((choice) => [choice[0], choice.split(' ')[0]].includes(answer));
+    if (chosen) return chosen;
+  }
+}
+
+/** Asks until `read` takes the answer. Gives nothing for Ctrl-D. */
+export async function askForValue(
+  parameter: Parameter,
+  read: (text: string) => unknown,
+  { ask, terminal, signal }: Dialogue,
+): Promise<{ value: unknown } | undefined> {
+  const { name, type, description, required, choices } = parameter;
+  const fallback = 'default' in parameter ? `, default ${JSON.stringify(parameter.default)}` : '';
+  const prompt = [
+    bold(excerpt(name, 80)),
+    ` (${type}${required ? '' : ', optional'}${excerpt(fallback, 80)}): `,
+  ];
+  const complete = async (word: string): Promise<{ word: string; choices: string[] }> => ({
+    word,
+    choices: choices?.map(String) ?? [],
+  });
+  if (description) terminal.tell(dim(description));
+  for (;;) {
+    const text = await ask({ prompt, complete, signal });
+    if (text === undefined) return undefined;
+    try {
+      return { value: read(text) };
+    } catch (error) {
+      if (!(error instanceof McpChatError)) throw error;
+      terminal.error(error.message);
+    }
+  }
+}
