@@ -11,9 +11,10 @@ const common = {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
 };
-rmSync('dist', { recursive: true, force: true });
+const dist = process.argv[2] ?? 'dist';
+rmSync(dist, { recursive: true, force: true });
 await Promise.all([
-  build({ ...common, entryPoints: ['src/bin.ts'], outdir: 'dist/cli', splitting: true }),
-  build({ ...common, entryPoints: ['src/demo/weather.ts'], outdir: 'dist/cli' }),
+  build({ ...common, entryPoints: ['src/bin.ts'], outdir: `${dist}/cli`, splitting: true }),
+  build({ ...common, entryPoints: ['src/demo/weather.ts'], outdir: `${dist}/cli` }),
 ]);
-chmodSync('dist/cli/bin.js', 0o755);
+chmodSync(`${dist}/cli/bin.js`, 0o755);
