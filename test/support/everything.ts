@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 const PROGRAM = createRequire(import.meta.url).resolve(
   '@modelcontextprotocol/server-everything/dist/index.js',
 );
-const LOOPBACK = new URL('../../scripts/conformance-loopback.mjs', import.meta.url).href;
+const LOOPBACK = new URL('../../scripts/conformance/loopback.mjs', import.meta.url).href;
 
 /** The reference server, on 127.0.0.1 until the test ends. Give a port to bring it back after `stop`. */
 export async function startEverything(mode: 'streamableHttp' | 'sse', port = 0) {

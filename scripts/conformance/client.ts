@@ -3,9 +3,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Tool } from '@modelcontextprotocol/client';
-import { messageOf } from '../src/base/errors.ts';
-import { isObject, type JsonObject } from '../src/base/json.ts';
-import { Server } from '../src/mcp/server.ts';
+import { messageOf } from '../../src/base/errors.ts';
+import { isObject, type JsonObject } from '../../src/base/json.ts';
+import { Server } from '../../src/mcp/server.ts';
 
 interface Call {
   name: string;

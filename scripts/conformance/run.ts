@@ -22,7 +22,7 @@ const REVISIONS = ['2026-07-28', '2025-11-25'];
 
 const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 // The suite needs a newer Node than we do, so it can't be a dev dependency.
-const cache = here(`../node_modules/.cache/conformance-${SUITE_VERSION}`);
+const cache = here(`../../node_modules/.cache/conformance-${SUITE_VERSION}`);
 const suite = join(cache, 'node_modules', SUITE);
 const results = join(cache, 'results');
 
@@ -48,7 +48,7 @@ async function prepare(): Promise<void> {
   }
   rmSync(results, { recursive: true, force: true });
   await build({
-    entryPoints: [here('conformance-client.ts')],
+    entryPoints: [here('client.ts')],
     outfile: join(cache, 'client.mjs'),
     bundle: true,
     platform: 'node',
@@ -66,7 +66,7 @@ function scoredScenarios(revision: string): string[] {
 /** One at a time, since only then does the suite also judge a client's exit, and some checks are timed. */
 async function faultsOf(node: string, revision: string, scenario: string): Promise<string[]> {
   const folder = join(results, revision, scenario);
-  const shim = new URL('conformance-loopback.mjs', import.meta.url).href;
+  const shim = new URL('loopback.mjs', import.meta.url).href;
   const args = [
     ...['--import', shim, join(suite, 'dist', 'index.js'), 'client'],
     ...['--command', `"${process.execPath}" client.mjs`, '--output-dir', folder],
