@@ -1,10 +1,20 @@
 import { defineConfig } from 'vitest/config';
 
+const INSTALLS = 'test/package/install/**/*.test.ts';
+
 export default defineConfig({
   test: {
     // Most tests start real processes. These bounds only catch a hang.
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 20_000, interval: 20 } },
+    projects: [
+      { extends: true, test: { name: 'main', include: ['test/**/*.test.ts'], exclude: [INSTALLS] } },
+      // `npm run test:package`. These are slow, and need the npm registry.
+      {
+        extends: true,
+        test: { name: 'package', include: [INSTALLS], testTimeout: 600_000, hookTimeout: 600_000 },
+      },
+    ],
   },
 });

@@ -1,5 +1,11 @@
-import { chmodSync, rmSync } from 'node:fs';
+// Builds into dist/. Given another folder, it builds only the code there, which is quicker.
+import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
+import { writeDeclarations } from './build/declarations.mjs';
+import { licencesOf } from './build/licences.mjs';
+
+const dist = process.argv[2] ?? 'dist';
+const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 const common = {
   bundle: true,
@@ -7,14 +13,29 @@ const common = {
   format: 'esm',
   target: 'node20',
   mainFields: ['module', 'main'],
-  banner: {
-    js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
-  },
+  metafile: true,
+  // Bundled CommonJS still asks for Node's own modules with `require`.
+  banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
 };
-const dist = process.argv[2] ?? 'dist';
+
 rmSync(dist, { recursive: true, force: true });
-await Promise.all([
+const results = await Promise.all([
+  // Each `import()` in the source becomes a file that is loaded only when it is needed.
   build({ ...common, entryPoints: ['src/bin.ts'], outdir: `${dist}/cli`, splitting: true }),
   build({ ...common, entryPoints: ['src/demo/weather.ts'], outdir: `${dist}/cli` }),
+  build({
+    ...common,
+    entryPoints: ['src/index.ts'],
+    outdir: `${dist}/library`,
+    splitting: true,
+    external: Object.keys(dependencies),
+  }),
 ]);
 chmodSync(`${dist}/cli/bin.js`, 0o755);
+// `open` runs this script from beside its own code, on a Linux that may have none.
+copyFileSync('node_modules/open/xdg-open', `${dist}/cli/xdg-open`);
+
+if (process.argv[2] === undefined) {
+  writeDeclarations('dist/types');
+  writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(results.map(({ metafile }) => metafile)));
+}
