@@ -1,3 +1,5 @@
+import { count, cut } from './text.ts';
+
 /** One piece of a tool result, a resource or a prompt, whichever of MCP's shapes it came in. */
 export type Part = TextPart | OtherPart;
 
@@ -13,6 +15,17 @@ export interface OtherPart {
   mimeType?: string;
   uri?: string;
   base64?: string;
+}
+
+export function cutNote(charsLeftOut: number): string {
+  return `[Cut short: ${count(charsLeftOut, 'more character')} left out]`;
+}
+
+/** The text or, past the limit, its start and a note that says how much more there was. */
+export function shorten(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const kept = cut(text, limit);
+  return `${kept} ${cutNote(text.length - kept.length)}`;
 }
 
 export function hasText(parts: Part[]): boolean {

@@ -1,3 +1,5 @@
+import { excerpt } from './text.ts';
+
 /** The stable ids of the faults that we work around. `check/rules.ts` says why each matters. */
 export type RepairRule =
   | 'stdout-noise'
@@ -9,6 +11,7 @@ export type RepairRule =
   | 'tool-malformed'
   | 'tool-duplicate'
   | 'tool-name'
+  | 'tool-size'
   | 'schema-root'
   | 'schema-key'
   | 'schema-dialect'
@@ -31,6 +34,8 @@ export type Report = (finding: Finding) => void;
 
 /** One line that says where the fault is, and what it is. */
 export function describeFinding({ tool, path, message }: Finding<string>, server: string): string {
-  const place = [server, tool && `tool ${tool}`, path].filter(Boolean).join(', ');
+  const place = [server, tool && `tool ${excerpt(tool, 300)}`, path && excerpt(path, 300)]
+    .filter(Boolean)
+    .join(', ');
   return `${place}: ${message}`;
 }

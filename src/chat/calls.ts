@@ -47,6 +47,8 @@ export interface CallContext {
   toolbox: Toolbox;
   approve: Approve;
   maxResultChars: number;
+  /** The warnings given so far, each of which is given once. */
+  warned: Set<string>;
   emit(event: LoopEvent): void;
 }
 
@@ -60,7 +62,7 @@ export async function runCalls(
   context: CallContext,
   signal: AbortSignal,
 ): Promise<FinishedCall[]> {
-  const { emit, maxResultChars } = context;
+  const { emit, maxResultChars, warned } = context;
   const planned: { call: Call; tool?: OfferedTool; obstacle?: string }[] = [];
   for (const use of uses) {
     const tool = tools.get(use.name);
@@ -87,8 +89,10 @@ export async function runCalls(
         denied: obstacle === DENIED,
       };
       emit({ type: 'tool_result', call, finished });
-      for (const warning of finished.warnings)
-        emit({ type: 'warning', message: `${call.label}: ${warning}` });
+      for (const message of finished.warnings.map((warning) => `${call.label}: ${warning}`)) {
+        if (!warned.has(message)) emit({ type: 'warning', message });
+        warned.add(message);
+      }
       return finished;
     }),
   );

@@ -1,5 +1,5 @@
+import { shorten } from '../base/content.ts';
 import { McpChatError } from '../base/errors.ts';
-import { cut } from '../base/text.ts';
 import type { Claude, ClaudeOptions } from '../claude/client.ts';
 import type { ModelSettings } from '../claude/request.ts';
 import type { Server } from '../mcp/server.ts';
@@ -36,6 +36,7 @@ export class Chat {
   readonly toolbox: Toolbox;
   readonly #options: ChatOptions;
   readonly #claude: Promise<Claude>;
+  readonly #warned = new Set<string>();
   #busy = false;
 
   constructor(options: ChatOptions) {
@@ -58,6 +59,7 @@ export class Chat {
         conversation,
         settings,
         system: this.#system(),
+        warned: this.#warned,
       };
       const result = await runQuery(query, loop, signal);
       this.usage = addUsage(this.usage, result.usage);
@@ -78,7 +80,7 @@ export function textQuery(text: string): Query {
 }
 
 function instructionsOf({ name, handshake }: Server): string[] {
-  const instructions = cut(handshake.instructions?.trim() ?? '', MAX_INSTRUCTION_CHARS);
+  const instructions = shorten(handshake.instructions?.trim() ?? '', MAX_INSTRUCTION_CHARS);
   return instructions
     ? [`The MCP server ${JSON.stringify(name)} gives these instructions:\n${instructions}`]
     : [];

@@ -16,7 +16,7 @@ export function judge(reply: Anthropic.Message): Verdict {
   if (reason === 'refusal') return 'refused';
 
   const uses = toolUsesOf(reply);
-  if (nestsTooDeeply(content) || uses.some(({ id, input }) => !id || !isObject(input))) {
+  if (nestsTooDeeply(content) || uses.some(({ id, name, input }) => !id || !name || !isObject(input))) {
     throw new McpChatError('api', `The model's reply is malformed, or nested over ${MAX_DEPTH} levels deep.`);
   }
   if (reason === 'tool_use' && uses.length > 0) return 'wants_tools';

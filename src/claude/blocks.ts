@@ -1,5 +1,5 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import type { OtherPart, Part } from '../base/content.ts';
+import { cutNote, type OtherPart, type Part } from '../base/content.ts';
 import { count, cut, excerpt } from '../base/text.ts';
 import { imagePlaceholder, readImage } from './images.ts';
 
@@ -11,7 +11,7 @@ const MAX_IMAGE_BYTES = 20 * 1024 * 1024;
 
 export interface Converted {
   blocks: Block[];
-  /** What the model did not get, for the server's author. */
+  /** What we had to change or leave out, for the server's author. */
   warnings: string[];
 }
 
@@ -27,7 +27,10 @@ export function toBlocks(parts: Part[], maxChars: number, isError = false): Conv
   }
 
   function convert(part: Part): Block {
-    if (part.kind === 'text') return { type: 'text', text: part.text };
+    if (part.kind === 'text') {
+      if (!part.text.isWellFormed()) warnings.add('Half of a surrogate pair was replaced for the model.');
+      return { type: 'text', text: part.text };
+    }
     const mayBeImage = part.type === 'image' || part.type === 'resource';
     const image = mayBeImage && part.base64 ? readImage(part.base64) : undefined;
     if (!image) {
@@ -39,12 +42,17 @@ export function toBlocks(parts: Part[], maxChars: number, isError = false): Conv
     if (isError) return leaveOut('an error can hold text alone');
     imageBytes += image.size;
     if (++images > MAX_IMAGES || imageBytes > MAX_IMAGE_BYTES) return leaveOut('the result has too many');
+    if (part.mimeType !== image.mediaType) {
+      warnings.add(
+        `An image labelled ${excerpt(part.mimeType ?? 'with no type', 100)} is really ${image.mediaType}.`,
+      );
+    }
     return image.block;
   }
 
   const { blocks, charsLeftOut } = capText(parts.map(convert).filter(isNotBlank), maxChars);
   if (charsLeftOut > 0) {
-    blocks.push({ type: 'text', text: `[Cut short: ${count(charsLeftOut, 'more character')} left out]` });
+    blocks.push({ type: 'text', text: cutNote(charsLeftOut) });
     warnings.add(`The model's copy was cut to ${count(maxChars, 'character')} (--max-result-chars).`);
   }
   if (isError && blocks.length === 0)

@@ -1,23 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import Anthropic, { APIError } from '@anthropic-ai/sdk';
+import type Anthropic from '@anthropic-ai/sdk';
+import { APIError } from '@anthropic-ai/sdk';
 import { McpChatError, rootCauseOf } from '../base/errors.ts';
-import { proxiedFetch } from '../base/fetch.ts';
-import { MIN_SECRET_LENGTH, type Trace } from '../base/trace.ts';
+import type { Trace } from '../base/trace.ts';
 import type { Credentials } from '../config/credentials.ts';
 import { concede } from './concessions.ts';
+import { Endpoint, type Piece } from './endpoint.ts';
 import { apiMessageOf, classify, explainStop, WAY_OUT } from './failures.ts';
 import { buildRequest, type Prompt, type Refused, type Request, type ThinkingMark } from './request.ts';
 
 const MAX_RETRIES = 4;
 const FIRST_BACKOFF_SECONDS = 0.5;
 const MAX_REQUEST_BYTES = 32_000_000;
-const TIMEOUT_MS = 10 * 60 * 1000;
 
 export type ReplyEvent =
-  | { type: 'text'; text: string }
-  | { type: 'thinking'; text: string }
-  /** The model is at work on something that there is no text for. */
-  | { type: 'waiting' }
+  | Piece
   /** What was streamed of this reply is void. */
   | { type: 'retry' }
   | { type: 'warning'; message: string };
@@ -36,25 +33,13 @@ export interface ReplyHooks {
 
 /** The Messages API, with our own retries: the SDK's are silent, and stop once a stream has begun. */
 export class Claude {
-  readonly #sdk: Anthropic;
+  readonly #endpoint: Endpoint;
   readonly #options: ClaudeOptions;
   readonly #refused: Refused = { caching: false, thinkingOn: new Set(), images: new WeakSet() };
 
   constructor(options: ClaudeOptions) {
-    const { apiKey, authToken, baseURL } = options.credentials;
     this.#options = options;
-    // Everything is spelled out, so that the SDK consults no other source of credentials.
-    this.#sdk = new Anthropic({
-      apiKey: apiKey ?? null,
-      authToken: apiKey ? null : authToken,
-      baseURL: baseURL ?? 'https://api.anthropic.com',
-      maxRetries: 0,
-      timeout: TIMEOUT_MS,
-      logLevel: 'off',
-      openTelemetry: false,
-      fetch: proxiedFetch,
-      fetchOptions: { redirect: 'manual' },
-    });
+    this.#endpoint = new Endpoint(options.credentials);
   }
 
   /** One whole reply, and the mark that the conversation must record with it. */
@@ -92,44 +77,17 @@ export class Claude {
     const { stream, trace } = this.#options;
     trace?.record({ direction: 'sent', peer: 'api', kind: 'request', data: request });
     emit({ type: 'waiting' });
-    const reply = await (stream ? this.#stream(request, signal, emit) : this.#whole(request, signal, emit));
+    const reply = await this.#endpoint[stream ? 'stream' : 'whole'](request, signal, emit);
     trace?.record({ direction: 'received', peer: 'api', kind: 'reply', data: reply });
     const details = explainStop(reply);
     if (details) emit({ type: 'warning', message: details });
     return reply;
   }
 
-  #stream(request: Request, signal: AbortSignal, emit: ReplyHooks['emit']): Promise<Anthropic.Message> {
-    return new Promise((resolve, reject) => {
-      this.#sdk.messages
-        .stream(request, { signal })
-        .on('text', (text) => emit({ type: 'text', text }))
-        .on('thinking', (text) => emit({ type: 'thinking', text }))
-        .on('streamEvent', (event) => {
-          if (event.type === 'content_block_start' && event.content_block.type !== 'text')
-            emit({ type: 'waiting' });
-        })
-        // Settled at `message_stop`, so whatever a gateway sends after that does no harm.
-        .on('message', resolve)
-        .finalMessage()
-        .catch(reject);
-    });
-  }
-
-  async #whole(request: Request, signal: AbortSignal, emit: ReplyHooks['emit']): Promise<Anthropic.Message> {
-    const reply = await this.#sdk.messages.create(request, { signal });
-    if (!Array.isArray(reply?.content)) throw new Error('it is not a message');
-    for (const block of reply.content) {
-      if (block.type === 'text') emit({ type: 'text', text: block.text });
-      if (block.type === 'thinking') emit({ type: 'thinking', text: block.thinking });
-    }
-    return reply;
-  }
-
   /** The prompt to try next, if the API named something that we can do without. */
   #reduce(error: unknown, request: Request, prompt: Prompt, hooks: ReplyHooks): Prompt | undefined {
     if (!(error instanceof APIError) || (error.status !== 400 && error.status !== 422)) return undefined;
-    const said = this.#withoutKey(apiMessageOf(error));
+    const said = this.#endpoint.withoutKey(apiMessageOf(error));
     const concession = concede(`${said} ${error.errorCode ?? ''}`, request, prompt, this.#refused);
     if (concession && 'withoutTool' in concession) {
       hooks.onToolRefused(concession.withoutTool, said);
@@ -141,8 +99,8 @@ export class Claude {
 
   /** Waits before the next try, or throws if there is to be none. */
   async #backOff(error: unknown, model: string, retry: number, { signal, emit }: ReplyHooks): Promise<void> {
-    const failure = classify(error, model, this.#sdk.baseURL);
-    const reason = this.#withoutKey(failure.reason);
+    const failure = classify(error, model, this.#endpoint.url);
+    const reason = this.#endpoint.withoutKey(failure.reason);
     if (!failure.retry) throw new McpChatError('api', reason);
     if (retry > MAX_RETRIES) {
       throw new McpChatError('api', `${reason}. Gave up after ${MAX_RETRIES} retries; try again later.`);
@@ -154,12 +112,6 @@ export class Claude {
       message: `${reason}; retrying in ${+seconds.toFixed(1)} s (${retry} of ${MAX_RETRIES}).`,
     });
     await sleep(seconds * 1000, undefined, { signal });
-  }
-
-  /** Some gateways quote the key that they refuse. */
-  #withoutKey(text: string): string {
-    const key = this.#sdk.apiKey ?? this.#sdk.authToken ?? '';
-    return key.length < MIN_SECRET_LENGTH ? text : text.replaceAll(key, '[hidden]');
   }
 }
 

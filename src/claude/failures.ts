@@ -1,11 +1,11 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { APIConnectionTimeoutError, APIError } from '@anthropic-ai/sdk';
-import { rootCauseOf, systemCodeOf } from '../base/errors.ts';
+import { McpChatError, rootCauseOf, systemCodeOf } from '../base/errors.ts';
 import { excerpt } from '../base/text.ts';
 
 export const WAY_OUT =
   'This query was not kept, and what came before it still is. Ask for less, drop earlier queries with /undo, ' +
-  'start again with clear, or lower --max-result-chars.';
+  'start again with clear, lower --max-result-chars, or offer fewer tools with --allow.';
 
 const MAX_WAIT_SECONDS = 60;
 const DROPPED = ['ECONNRESET', 'EPIPE', 'ETIMEDOUT', 'UND_ERR_SOCKET', 'UND_ERR_BODY_TIMEOUT'];
@@ -16,8 +16,8 @@ export type Failure =
   { retry: true; reason: string; afterSeconds?: number } | { retry: false; reason: string };
 
 export function classify(error: unknown, model: string, baseURL: string): Failure {
+  if (error instanceof McpChatError) return final(error.message);
   if (!(error instanceof APIError)) {
-    // The SDK's stream helper throws plain errors for a stream that breaks or ends before `message_stop`.
     return { retry: true, reason: `The reply broke off (${excerpt(rootCauseOf(error), 100)})` };
   }
   if (error.error === undefined && error.status === undefined) {

@@ -9,7 +9,7 @@ export const MAX_SIDE_AMONG_MANY = 2000;
 
 const ACCEPTED_TYPES = ['png', 'jpeg', 'gif', 'webp'] as const;
 
-export type Image = { block: Anthropic.ImageBlockParam; size: number } | { fault: string };
+export type Image = { block: Anthropic.ImageBlockParam; size: number; mediaType: string } | { fault: string };
 
 /** An image block labelled by its bytes, whatever it was called. Gives nothing for other data. */
 export function readImage(base64: string): Image | undefined {
@@ -24,7 +24,7 @@ export function readImage(base64: string): Image | undefined {
   const data = bytes.toString('base64');
   if (data.length > MAX_BASE64_BYTES) return { fault: 'it is over 10 MiB as base64' };
   const source = { type: 'base64', media_type: `image/${type}`, data } as const;
-  return { block: { type: 'image', source }, size: data.length };
+  return { block: { type: 'image', source }, size: data.length, mediaType: source.media_type };
 }
 
 export function longestSide({ source }: Anthropic.ImageBlockParam): number {

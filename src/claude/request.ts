@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type Anthropic from '@anthropic-ai/sdk';
 import { isNotBlank } from './blocks.ts';
 import { imagePlaceholder, longestSide, MANY_IMAGES, MAX_SIDE_AMONG_MANY } from './images.ts';
+import { withWellFormedText } from './unicode.ts';
 
 export interface Message {
   role: 'user' | 'assistant';
@@ -121,19 +122,13 @@ function withUniqueIds(messages: Message[]): Message[] {
       if (block.type === 'tool_result')
         return { ...block, tool_use_id: unanswered.shift() ?? block.tool_use_id };
       if (block.type !== 'tool_use') return block;
-      const id = used.has(block.id) ? `${block.id}_${used.size}` : block.id;
+      let { id } = block;
+      while (used.has(id)) id += `_${used.size}`;
       used.add(id);
       unanswered.push(id);
       return { ...block, id };
     }),
   }));
-}
-
-/** The API refuses half of a surrogate pair, which is all that `JSON.stringify` escapes in that range. */
-function withWellFormedText(request: Request): Request {
-  const json = JSON.stringify(request);
-  if (!json.includes('\\ud')) return request;
-  return JSON.parse(json.replace(/\\(?:\\|(ud[89a-f]..))/g, (match, half) => (half ? '\\ufffd' : match)));
 }
 
 function digest(value: unknown): string {

@@ -1,9 +1,15 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Tool } from '@modelcontextprotocol/client';
+import { shorten } from '../base/content.ts';
 import type { Finding, RepairRule } from '../base/findings.ts';
-import { isObject, type JsonObject, jsonPointer } from '../base/json.ts';
+import { type JsonObject, jsonPointer } from '../base/json.ts';
 import { upgradeSchema } from '../base/schema/upgrade.ts';
+import { count } from '../base/text.ts';
 import { COMBINERS, flatten, keyAliases, mendRefs, renameKeys, withAliases } from './schema-root.ts';
+
+/** Every request carries every tool, so without these one tool could make all of them too long. */
+const MAX_DESCRIPTION_CHARS = 50_000;
+const MAX_SCHEMA_CHARS = 400_000;
 
 export interface DefinedTool {
   definition: Anthropic.Tool;
@@ -47,34 +53,25 @@ export function defineTool(tool: Tool, alias: string): DefinedTool {
     mendRefs(schema, upgraded);
   }
 
-  const keys = new Map(Array.from(aliases, ([key, keyAlias]) => [keyAlias, key]));
+  if (JSON.stringify(schema).length > MAX_SCHEMA_CHARS) {
+    schema = {};
+    const message = `The schema is over ${count(MAX_SCHEMA_CHARS, 'character')}, so the model is not told the parameters.`;
+    report('tool-size', '', message);
+  }
   const description = tool.description ?? tool.title;
+  if (description && description.length > MAX_DESCRIPTION_CHARS) {
+    const message = `The model gets only the first ${count(MAX_DESCRIPTION_CHARS, 'character')}.`;
+    findings.push({ rule: 'tool-size', tool: tool.name, path: '/description', message });
+  }
+
+  const keys = new Map(Array.from(aliases, ([key, keyAlias]) => [keyAlias, key]));
   return {
     definition: {
       name: alias,
-      ...(typeof description === 'string' && { description: description.toWellFormed() }),
-      input_schema: { ...(hasBrokenText(schema) ? mendObject(schema) : schema), type: 'object' },
+      ...(typeof description === 'string' && { description: shorten(description, MAX_DESCRIPTION_CHARS) }),
+      input_schema: { ...schema, type: 'object' },
     },
     restoreKeys: (input) => (keys.size > 0 ? renameKeys(input, keys) : input),
     findings,
   };
-}
-
-/** The API refuses half of a surrogate pair, which is all that `JSON.stringify` escapes in this range. */
-function hasBrokenText(schema: JsonObject): boolean {
-  return /\\ud[89a-f]/.test(JSON.stringify(schema));
-}
-
-function mendObject(object: JsonObject): JsonObject {
-  return Object.fromEntries(
-    Object.entries(object).map(([key, value]) => [key.toWellFormed(), mendText(value)]),
-  );
-}
-
-function mendText(value: unknown): unknown {
-  if (typeof value === 'string') return value.toWellFormed();
-  if (!Array.isArray(value)) return isObject(value) ? mendObject(value) : value;
-  // Two broken names can mend into the same one, which `required` may not list twice.
-  const hasBrokenName = value.some((item) => typeof item === 'string' && !item.isWellFormed());
-  return hasBrokenName ? [...new Set(value.map(mendText))] : value.map(mendText);
 }

@@ -6,13 +6,14 @@ import {
   ProtocolError,
   UrlElicitationRequiredError,
 } from '@modelcontextprotocol/client';
+import { shorten } from '../base/content.ts';
 import { McpChatError, rootCauseOf } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
 import { excerpt } from '../base/text.ts';
 import { VERSION } from '../base/version.ts';
 import { untilAborted } from '../base/waiting.ts';
 import { NO_SDK_TIMEOUT } from './deadlines.ts';
-import { type ConnectionContext, MODERN_REVISION, type Protocol } from './options.ts';
+import { type ConnectionContext, MAX_REMARK_CHARS, MODERN_REVISION, type Protocol } from './options.ts';
 import { FAILED_ON_OUR_SIDE, type Wire } from './wire.ts';
 
 /** The official SDK's `Client`, connected over one wire. It ends when that does. */
@@ -57,11 +58,8 @@ export class Connection {
     this.client.setNotificationHandler('notifications/tools/list_changed', context.onToolsChanged);
     this.client.setNotificationHandler('notifications/message', ({ params: { level, data } }) => {
       if (level === 'debug') return;
-      context.emit({
-        type: 'log',
-        level,
-        text: typeof data === 'string' ? data : JSON.stringify(data ?? null),
-      });
+      const text = typeof data === 'string' ? data : JSON.stringify(data ?? null);
+      context.emit({ type: 'log', level, text: shorten(text, MAX_REMARK_CHARS) });
     });
   }
 
@@ -106,7 +104,7 @@ export class Connection {
     }
     const fromServer = error instanceof ProtocolError && error.code !== FAILED_ON_OUR_SIDE;
     const message = fromServer
-      ? `The server answered with error ${error.code}: ${error.message}`
+      ? `The server answered with error ${error.code}: ${shorten(error.message, MAX_REMARK_CHARS)}`
       : excerpt(rootCauseOf(error), 500);
     return (!fromServer && this.wire.loss('server')) || new McpChatError('server', message, { cause: error });
   }

@@ -6,6 +6,8 @@ export const MODERN_REVISION = '2026-07-28';
 export type Protocol = 'auto' | 'legacy' | typeof MODERN_REVISION;
 
 export const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
+/** Of a log message or an error's, which are shown without being asked for. */
+export const MAX_REMARK_CHARS = 10_000;
 
 /** What a server has to tell the user, apart from its answers. */
 export type ServerEvent =

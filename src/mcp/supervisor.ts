@@ -47,7 +47,7 @@ export class Supervisor {
 
   get name(): string {
     const spec = this.#spec;
-    const ownName = this.connection?.client.getServerVersion()?.name;
+    const ownName = excerpt(this.connection?.client.getServerVersion()?.name ?? '', 200);
     return spec.name ?? (ownName || ('url' in spec ? new URL(spec.url).host : basename(spec.command)));
   }
 

@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: they are what this file is about
 
 const CSI = /(?:\x1b\[|\x9b)[0-?]{0,64}[ -/]{0,4}/.source;
-const STRING_COMMAND = /(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c\n]{0,2000}/.source;
+const STRING_COMMAND = /(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x90-\x9f\n]{0,2000}/.source;
 const SEQUENCE = new RegExp(`${CSI}[@-~]|${STRING_COMMAND}(?:\\x07|\\x9c|\\x1b\\\\)|\\x1b[ -/]?[0-~]`, 'g');
 /** What the next chunk may yet complete: a sequence, a CRLF or a surrogate pair. */
 const UNFINISHED = new RegExp(`(?:${CSI}|${STRING_COMMAND}\\x1b?|\\x1b[ -/]?|\\r|[\\ud800-\\udbff])$`);

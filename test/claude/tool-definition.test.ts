@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { defineTool } from '../../src/claude/tool-definition.ts';
 import { aliasesFor } from '../../src/claude/tool-names.ts';
+import { withWellFormedText } from '../../src/claude/unicode.ts';
 import { refusalFor } from '../support/api-rules.ts';
 import { anyInput, anySchema, DRAFT_07, oddName, wellFormedSchema } from '../support/arbitrary-schemas.ts';
 
@@ -113,7 +114,7 @@ describe('properties', { timeout: 60_000 }, () => {
         messages: [{ role: 'user', content: 'Hi' }],
         tools,
       };
-      expect(refusalFor(JSON.parse(JSON.stringify(body)))).toBeUndefined();
+      expect(refusalFor(JSON.parse(JSON.stringify(withWellFormedText(body))))).toBeUndefined();
       expect(JSON.stringify(list)).toBe(before);
     });
     fc.assert(property, { seed: 1, numRuns: 300 });

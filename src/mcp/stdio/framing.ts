@@ -23,7 +23,7 @@ export function parseLine(line: string): ParsedLine {
   return { messages: [], stray: line.trim() };
 }
 
-/** The id of an answer that is too long to parse. It comes either before the result or after it. */
+/** The id of an answer that can't be parsed. It comes either before the result or after it. */
 export function idInFragment(fragment: string, end: 'start' | 'end'): number | undefined {
   const pattern =
     end === 'start'
@@ -31,6 +31,12 @@ export function idInFragment(fragment: string, end: 'start' | 'end'): number | u
       : /"id"\s*:\s*(\d+)\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*$/;
   const id = pattern.exec(fragment)?.[1];
   return id === undefined ? undefined : Number(id);
+}
+
+/** The id of a line that set out to be an answer and is not JSON, as when Python writes `NaN`. */
+export function idOfBrokenAnswer(line: string): number | undefined {
+  if (!line.startsWith('{') || !/"(?:result|error)"\s*:/.test(line)) return undefined;
+  return idInFragment(line, 'start') ?? idInFragment(line.slice(-100), 'end');
 }
 
 function isMessage(value: unknown): value is JsonObject {

@@ -8,7 +8,7 @@ import type { StdioSpec } from '../../config/server-spec.ts';
 
 /** How long a server gets to leave after end of input, and again after SIGTERM. */
 export const GRACE_MS = 1000;
-/** How long to wait for last words from pipes that a child of the dead server holds open. */
+/** How long a dead server's children get: to say their last words, and to heed SIGTERM. */
 const DRAIN_MS = 100;
 const WINDOWS = process.platform === 'win32';
 
@@ -24,7 +24,10 @@ export class ServerProcess {
   /** How it ended, such as "exited with code 9", once its output has been read. */
   readonly ended: Promise<string>;
   readonly #exited: Promise<unknown>;
+  /** All that held its pipes have gone too. */
+  readonly #closed: Promise<unknown>;
   #stopping?: Promise<boolean>;
+  #hungUp = false;
 
   static async launch(spec: StdioSpec): Promise<ServerProcess> {
     const { command, args } = resolveCommand(spec);
@@ -53,12 +56,19 @@ export class ServerProcess {
     this.child = child;
     if (running.size === 0) process.on('exit', killAll);
     running.add(this);
-    // Writing to a dead server fails, but its exit says more than EPIPE does.
-    child.stdin.on('error', () => {});
-    const closed = new Promise((resolve) => child.once('close', resolve));
+    // Usually it has died, and its exit says more. If not, it can't be talked to any longer.
+    const stopUnlessGone = async (): Promise<void> => {
+      if (this.#stopping || (await endsWithin(this.#exited, GRACE_MS))) return;
+      this.#hungUp = true;
+      await this.stop();
+    };
+    child.stdin.on('error', stopUnlessGone);
+    child.stdout.on('end', stopUnlessGone);
+    this.#closed = new Promise((resolve) => child.once('close', resolve));
     this.#exited = new Promise((resolve) => child.once('exit', resolve));
     this.ended = this.#exited.then(async () => {
-      if (!(await endsWithin(closed, DRAIN_MS))) await nextTurn();
+      if (!(await endsWithin(this.#closed, DRAIN_MS))) await nextTurn();
+      if (this.#hungUp) return 'closed its stdin or stdout';
       return child.signalCode ? `was killed by ${child.signalCode}` : `exited with code ${child.exitCode}`;
     });
   }
@@ -88,7 +98,9 @@ export class ServerProcess {
     this.child.stdin.end();
     const leftByItself = await endsWithin(this.#exited, GRACE_MS);
     if (this.signal('SIGTERM')) {
-      const deadline = Date.now() + GRACE_MS;
+      await endsWithin(this.#closed, GRACE_MS);
+      // Only briefly, since in a container the group may consist of zombies that nobody reaps.
+      const deadline = Date.now() + DRAIN_MS;
       while (this.signal(0) && Date.now() < deadline) await sleep(10);
       this.signal('SIGKILL');
     }

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../base/json.ts';
 import { excerpt } from '../../base/text.ts';
 import { type ConnectionContext, MAX_MESSAGE_BYTES } from '../options.ts';
 import { Wire } from '../wire.ts';
-import { idInFragment, parseLine } from './framing.ts';
+import { idInFragment, idOfBrokenAnswer, parseLine } from './framing.ts';
 import { LineSplitter } from './lines.ts';
 import { ProbeWatch } from './probe.ts';
 import type { ServerProcess } from './process.ts';
@@ -21,6 +21,8 @@ export class StdioWire extends Wire {
 
   readonly #process: ServerProcess;
   #probe?: ProbeWatch;
+  /** Whether an error with no id could be about a notification, which some servers answer. */
+  #justNotified = false;
   #strayLines = 0;
   #closing = false;
   #death?: string;
@@ -65,12 +67,24 @@ export class StdioWire extends Wire {
 
   protected async transmit(message: JSONRPCMessage): Promise<void> {
     if ('method' in message && 'id' in message && message.method === 'server/discover') this.#watch(message);
+    if (!('method' in message && 'id' in message)) this.#justNotified = true;
     this.#process.child.stdin.write(`${JSON.stringify(message)}\n`);
   }
 
   protected override receiveAnswer(id: RequestId | undefined, answer: JsonObject): void {
+    const meant = id ?? (this.#probe || !answer.error ? undefined : this.#soleRequest());
     if (!this.#probe?.observe(id, answer)) this.#probe = undefined;
-    super.receiveAnswer(id, answer);
+    if (id !== undefined) this.#justNotified = false;
+    super.receiveAnswer(meant, answer);
+  }
+
+  /** A server that could not read a request answers it without an id, which is clear if it has just one. */
+  #soleRequest(): number | undefined {
+    const requests = [...this.pending.keys()].map(Number).filter(Number.isInteger);
+    if (requests.length === 1 && !this.#justNotified) return requests[0];
+    const message = 'It sent an error with no id, and we could not tell what it was about. --trace shows it.';
+    this.context.emit({ type: 'finding', finding: { rule: 'result-malformed', message } });
+    return undefined;
   }
 
   #watch(probe: JSONRPCRequest): void {
@@ -87,7 +101,9 @@ export class StdioWire extends Wire {
 
   #onStdout(line: string): void {
     const { messages, stray } = parseLine(line);
+    const broken = idOfBrokenAnswer(stray);
     if (stray) this.#onStray(stray);
+    if (broken !== undefined) this.fail(broken, "The server's answer is not valid JSON. --trace shows it.");
     for (const message of messages) this.receive(message);
   }
 
