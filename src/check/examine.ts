@@ -2,7 +2,7 @@ import { messageOf } from '../base/errors.ts';
 import type { Finding } from '../base/findings.ts';
 import { formatDuration } from '../base/text.ts';
 import { type OfferedTool, Toolbox } from '../chat/toolbox.ts';
-import { MODERN_REVISION, type ServerEvent, type ServerOptions } from '../mcp/options.ts';
+import { MODERN_REVISION, type Protocol, type ServerEvent, type ServerOptions } from '../mcp/options.ts';
 import type { Server } from '../mcp/server.ts';
 import { GRACE_MS } from '../mcp/stdio/process.ts';
 import { RULES, type RuleId } from './rules.ts';
@@ -58,43 +58,39 @@ export async function examine(examiner: Examiner): Promise<Examination> {
   return { server, tools, findings: inOrder(findings) };
 }
 
-async function erasOf(
-  first: Server,
-  { createServer, skipsProbe, signal }: Examiner,
-): Promise<Finding<RuleId>> {
+async function erasOf(first: Server, examiner: Examiner): Promise<Finding<RuleId>> {
   const revision = first.handshake.protocolVersion;
   const isModern = revision === MODERN_REVISION;
-  let other: string | undefined;
   // A connection that probed and then fell back has tried both eras already.
-  if (isModern || skipsProbe) {
-    const second = createServer({ protocol: isModern ? 'legacy' : MODERN_REVISION, onEvent: () => {} });
-    other = await second.connect(signal).then(
-      () => second.handshake.protocolVersion,
-      (error: unknown) => (signal.aborted ? Promise.reject(error) : undefined),
-    );
-    await second.close();
-  }
+  const triedBoth = !isModern && !examiner.skipsProbe;
+  const other = triedBoth ? undefined : await revisionOver(isModern ? 'legacy' : MODERN_REVISION, examiner);
+  if (other) return { rule: 'eras', message: `It serves both eras: ${revision} and ${other}.` };
   const missing = isModern ? 'clients that start with initialize' : MODERN_REVISION;
-  return {
-    rule: 'eras',
-    message: other
-      ? `It serves both eras: ${revision} and ${other}.`
-      : `It serves ${revision}, and not ${missing}.`,
-  };
+  return { rule: 'eras', message: `It serves ${revision}, and not ${missing}.` };
+}
+
+/** Gives `undefined` if the server won't connect that way. */
+async function revisionOver(
+  protocol: Protocol,
+  { createServer, signal }: Examiner,
+): Promise<string | undefined> {
+  const server = createServer({ protocol, onEvent: () => {} });
+  try {
+    await server.connect(signal);
+    return server.handshake.protocolVersion;
+  } catch (error) {
+    if (signal.aborted) throw error;
+    return undefined;
+  } finally {
+    await server.close();
+  }
 }
 
 /** By rule, and each place once: the repair and the schema rules can both see one fault. */
 function inOrder(findings: Finding<RuleId>[]): Finding<RuleId>[] {
-  const unique = new Map(
-    findings.map((one) => [
-      JSON.stringify([
-        one.rule,
-        one.tool,
-        one.rule === 'schema-invalid' ? one.path : [one.path, one.message],
-      ]),
-      one,
-    ]),
-  );
+  const keyOf = ({ rule, tool, path, message }: Finding<RuleId>): string =>
+    JSON.stringify(rule === 'schema-invalid' ? [rule, tool, path] : [rule, tool, path, message]);
+  const unique = new Map(findings.map((one) => [keyOf(one), one]));
   const order = Object.keys(RULES);
   return [...unique.values()].sort((a, b) => order.indexOf(a.rule) - order.indexOf(b.rule));
 }

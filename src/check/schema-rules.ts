@@ -1,8 +1,8 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import type { Finding } from '../base/findings.ts';
-import { type JsonObject, jsonPointer } from '../base/json.ts';
+import { isObject, type JsonObject, jsonPointer } from '../base/json.ts';
 import { listOf, subschemasOf } from '../base/schema/keywords.ts';
-import { parametersOf } from '../base/schema/parameters.ts';
+import { type Parameter, parametersOf } from '../base/schema/parameters.ts';
 import { shapeOf } from '../base/schema/shape.ts';
 import { type Upgraded, upgradeSchema } from '../base/schema/upgrade.ts';
 import { didYouMean, excerpt } from '../base/text.ts';
@@ -19,13 +19,12 @@ type Fault = { rule: SchemaRule; path: string; message: string };
 export function schemaFindings(tool: Tool): Finding<SchemaRule>[] {
   const upgraded = upgradeSchema(tool.inputSchema);
   const broken = upgraded.faults.filter(({ loss }) => loss);
+  // The part that is broken may be the one that declares a property.
+  const knowsAllProperties = !broken.some(({ path }) => /\/(\$ref|\w*[pP]roperties|allOf)$/.test(path));
   const faults: Fault[] = [
     ...broken.map(({ path, message }): Fault => ({ rule: 'schema-invalid', path, message })),
     ...undescribed(tool.inputSchema, upgraded),
-    // The part that is broken may be the one that declares the property.
-    ...(broken.some(({ path }) => /\/(\$ref|\w*[pP]roperties|allOf)$/.test(path))
-      ? []
-      : undeclared(upgraded)),
+    ...(knowsAllProperties ? undeclared(upgraded) : []),
     ...misfits(upgraded),
   ];
   return faults.map((fault) => ({ ...fault, tool: tool.name, path: `/inputSchema${fault.path}` }));
@@ -33,16 +32,28 @@ export function schemaFindings(tool: Tool): Finding<SchemaRule>[] {
 
 function undescribed(original: JsonObject, { schema, origins }: Upgraded): Fault[] {
   const { fields } = shapeOf(schema);
-  return parametersOf(original).flatMap(({ name, description, choices }): Fault[] => {
-    const field = fields?.get(name);
+  return parametersOf(original).flatMap((parameter): Fault[] => {
+    const field = fields?.get(parameter.name);
     const [declared] = [...(field?.all ?? []), ...(field?.any ?? [])];
-    // A parameter with one possible value, or none, leaves nothing to explain.
-    if (description?.trim() || choices?.length === 1 || declared === false) return [];
-    const path = (typeof declared === 'object' && origins.get(declared)) || jsonPointer('properties', name);
-    return [
-      { rule: 'parameter-description', path, message: `The parameter ${show(name)} has no description.` },
-    ];
+    if (declared === false || isExplained(parameter)) return [];
+    const origin = isObject(declared) ? origins.get(declared) : undefined;
+    const path = origin ?? jsonPointer('properties', parameter.name);
+    return [{ rule: 'parameter-description', path, message: 'It has no description.' }];
   });
+}
+
+/** One possible value leaves nothing to explain, and a list or an object is explained by describing its parts. */
+function isExplained({ description, choices, schema }: Parameter): boolean {
+  if (isWords(description) || choices?.length === 1) return true;
+  const content = isObject(schema.items) ? schema.items : schema;
+  const fields = parametersOf(content);
+  return (
+    isWords(content.description) || (fields.length > 0 && fields.every((one) => isWords(one.description)))
+  );
+}
+
+function isWords(description: unknown): boolean {
+  return typeof description === 'string' && description.trim() !== '';
 }
 
 function undeclared({ schema, origins }: Upgraded): Fault[] {

@@ -36,7 +36,7 @@ export function toolFindings(tools: OfferedTool[]): Finding<RuleId>[] {
     ...sizes.map(({ tool, tokens }) => ({
       rule: 'tokens' as const,
       tool,
-      message: `It takes ${estimate(tokens)}.`,
+      message: `An estimated ${count(tokens, 'token')}.`,
     })),
   ];
 }

@@ -1,3 +1,4 @@
+import type { Tool } from '@modelcontextprotocol/client';
 import { McpChatError } from '../base/errors.ts';
 import type { Finding } from '../base/findings.ts';
 import { count, excerpt } from '../base/text.ts';
@@ -7,7 +8,8 @@ import type { ServerSpec } from '../config/server-spec.ts';
 import { fullName } from '../mcp/catalog.ts';
 import { paragraph } from '../terminal/layout.ts';
 import { bold, cyan, dim, lines, red, type Text, yellow } from '../terminal/text.ts';
-import { commandFor, exampleCall } from './explorer/examples.ts';
+import { commandFor } from './explorer/command-for.ts';
+import { exampleCall, PLACEHOLDER } from './explorer/examples.ts';
 import { describeServer } from './explorer/listing.ts';
 import type { Run } from './run.ts';
 import { finish } from './subcommand.ts';
@@ -32,12 +34,13 @@ export async function check(run: Run): Promise<number> {
     bold(`${totals}.`),
     closingAdvice(examined, run),
   ]);
-  const fails = tally('error') > 0 || (invocation.options.strict && tally('warning') > 0);
-  const error =
-    examined.length < settled.length
-      ? new McpChatError('connect', 'Not every server could be connected to.')
-      : fails && new McpChatError('server', `The check failed, with ${totals}.`);
-  return finish(run, { text, json: { findings }, error: error || undefined });
+  let error: McpChatError | undefined;
+  if (examined.length < settled.length) {
+    error = new McpChatError('connect', 'Not every server could be connected to.');
+  } else if (tally('error') > 0 || (invocation.options.strict && tally('warning') > 0)) {
+    error = new McpChatError('server', `The check failed, with ${totals}.`);
+  }
+  return finish(run, { text, json: { findings }, error });
 }
 
 async function examineOne(spec: ServerSpec, run: Run): Promise<Examination | undefined> {
@@ -92,13 +95,24 @@ function report({ server, findings }: Examination, { terminal }: Run): Text {
 }
 
 function closingAdvice(examined: Examination[], { invocation }: Run): Text {
-  const tools = examined.flatMap((one) => one.tools);
-  const tool =
-    tools.find(({ item }) => item.annotations?.readOnlyHint) ??
-    tools.find(({ item }) => !item.annotations?.destructiveHint);
-  const words = tool ? exampleCall(examined.length > 1 ? fullName(tool) : tool.label, tool.item) : ['TOOL'];
+  const candidates = examined
+    .flatMap(({ tools }) => tools)
+    .filter(({ item }) => !item.annotations?.destructiveHint)
+    .map((tool) => ({
+      tool,
+      words: exampleCall(examined.length > 1 ? fullName(tool) : tool.label, tool.item),
+    }));
+  const [best] = candidates.sort((a, b) => fitness(b.tool.item, b.words) - fitness(a.tool.item, a.words));
   return lines([
     'No tool was called. To check a result too:',
-    `  ${commandFor(['call', '--strict', ...words], invocation)}`,
+    `  ${commandFor(['call', '--strict', ...(best?.words ?? ['TOOL'])], invocation)}`,
   ]);
+}
+
+/** The best call to suggest changes nothing. Of those, it has no blank to fill in, and needs no network. */
+function fitness({ annotations }: Tool, words: string[]): number {
+  if (!annotations?.readOnlyHint) return 0;
+  const isComplete = !words.slice(1).some((word) => word.includes(PLACEHOLDER));
+  const isOffline = annotations.openWorldHint === false;
+  return 1 + (isComplete ? 2 : 0) + (isOffline ? 1 : 0);
 }

@@ -1,104 +1,31 @@
-import { Command, CommanderError, type Option } from 'commander';
+import { Command, CommanderError } from 'commander';
 import { McpChatError } from '../base/errors.ts';
 import { VERSION } from '../base/version.ts';
 import { SUBCOMMANDS } from '../config/subcommands.ts';
-import * as flags from './options.ts';
-
-export type CommandName = 'chat' | (typeof SUBCOMMANDS)[number];
+import type { Options } from './options.ts';
+import { type CommandName, describeCommand, SERVER_FORMS, SYNTAX } from './syntax.ts';
 
 export interface Invocation {
   command: CommandName;
-  options: flags.Options;
+  options: Options;
   /** The command's own words, such as a tool's name and arguments. */
   operands: string[];
   /** The server's command and its arguments. */
   launch: string[];
 }
 
-interface Syntax {
-  usage: string;
-  summary: string;
-  options: Option[];
-  /** The fewest and the most. Without it, the first word that is no option starts the server's command. */
-  operands?: [number, number];
-}
-
-const CONNECTING = [...flags.SERVER_OPTIONS, ...flags.DETAIL, ...flags.QUIET];
-const SCRIPTED = [...CONNECTING, ...flags.JSON_OUTPUT, ...flags.STRICT];
-const LOCAL = [...flags.JSON_OUTPUT, ...flags.QUIET];
-const CHATTING = [
-  flags.MODEL_OPTIONS,
-  flags.CONSENT_OPTIONS,
-  flags.REPL_OPTIONS,
-  flags.RESUME_OPTIONS,
-  flags.NO_SAVE,
-].flat();
-
-const SYNTAX: Record<CommandName, Syntax> = {
-  chat: {
-    usage: 'SERVER',
-    summary: "Talk to Claude with an MCP server's tools. With no API key, list the tools.",
-    options: [...CHATTING, ...CONNECTING, ...flags.JSON_OUTPUT, ...flags.JSONL_OUTPUT],
-  },
-  shell: {
-    usage: 'SERVER',
-    summary: 'Explore a server by hand',
-    options: [...flags.REPL_OPTIONS, ...flags.NO_SAVE, ...CONNECTING],
-  },
-  tools: {
-    usage: '[NAME] SERVER',
-    summary: 'List the tools, or show one whole',
-    options: SCRIPTED,
-    operands: [0, 1],
-  },
-  call: { usage: 'TOOL [ARGS] SERVER', summary: 'Call a tool', options: SCRIPTED, operands: [1, Infinity] },
-  resources: {
-    usage: 'SERVER',
-    summary: 'List the resources and templates',
-    options: SCRIPTED,
-    operands: [0, 0],
-  },
-  read: { usage: 'URI SERVER', summary: 'Read a resource', options: SCRIPTED, operands: [1, 1] },
-  prompts: { usage: 'SERVER', summary: 'List the prompts', options: SCRIPTED, operands: [0, 0] },
-  prompt: {
-    usage: 'NAME [ARGS] SERVER',
-    summary: 'Get a prompt',
-    options: SCRIPTED,
-    operands: [1, Infinity],
-  },
-  check: { usage: 'SERVER', summary: 'Find what is wrong with a server', options: SCRIPTED },
-  conversations: {
-    usage: '',
-    summary: 'List or delete saved conversations',
-    options: [...flags.DELETE, ...LOCAL],
-    operands: [0, 0],
-  },
-  logout: { usage: 'URL', summary: "Forget a server's OAuth tokens", options: LOCAL, operands: [1, 1] },
-};
-
-export const SERVER_FORMS = `SERVER is one of:
-  -- COMMAND [ARG…]   launch it; all that follows -- is the server's
-  --demo              the bundled weather server
-  --url URL           a remote server
-  --config FILE       the servers in another host's config file`;
-
-const ARGS_FORMS = `ARGS is one JSON object (- reads it from stdin), or words:
-  key=value           typed by the schema; repeat the key for an array
-  key:=JSON           a literal
-  key@=FILE           the file's text`;
-
 /** Gives the text to print for `--help` and `--version`. */
 export function parseCommandLine(argv: string[]): Invocation | string {
   const { command, rest } = findCommand(argv);
-  const { usage, operands: range } = SYNTAX[command];
-  const dashes = range ? rest.indexOf('--') : -1;
+  const hasOperands = SYNTAX[command].operands !== undefined;
+  const [ours, afterDashes] = hasOperands ? splitAtDashes(rest) : [rest, []];
   let printed = '';
   const parser = parserFor(command).configureOutput({
     writeOut: (text) => (printed += text),
     writeErr: () => {},
   });
   try {
-    parser.parse(dashes === -1 ? rest : rest.slice(0, dashes), { from: 'user' });
+    parser.parse(ours, { from: 'user' });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode === 0) return printed.trimEnd();
@@ -106,19 +33,38 @@ export function parseCommandLine(argv: string[]): Invocation | string {
     throw new McpChatError('usage', `${problem}\nSee \`${parser.name()} --help\`.`);
   }
 
-  const options = parser.opts<flags.Options>();
-  if (command === 'chat' && options.print === undefined && (options.json || options.jsonl)) {
-    throw new McpChatError('usage', '--json and --jsonl go with -p TEXT, or with a command such as `tools`.');
-  }
-  if (!range) return { command, options, operands: [], launch: parser.args };
+  const [operands, launch] = hasOperands ? [parser.args, afterDashes] : [[], parser.args];
+  const invocation = { command, options: parser.opts<Options>(), operands, launch };
+  const mistake = mistakeInServer(invocation) ?? mistakeInWords(invocation);
+  if (mistake) throw new McpChatError('usage', mistake);
+  return invocation;
+}
 
-  const launch = dashes === -1 ? [] : rest.slice(dashes + 1);
-  const takesServer = usage.endsWith('SERVER');
-  if (parser.args.length < range[0] || parser.args.length > range[1] || (launch.length > 0 && !takesServer)) {
-    const hint = takesServer && dashes === -1 ? "\nPut -- before the server's command, or try --demo." : '';
-    throw new McpChatError('usage', `Usage: ${parser.name()} ${usage}${hint}`);
+function splitAtDashes(words: string[]): [string[], string[]] {
+  const at = words.indexOf('--');
+  return at === -1 ? [words, []] : [words.slice(0, at), words.slice(at + 1)];
+}
+
+function mistakeInServer({ command, options, operands, launch }: Invocation): string | undefined {
+  if (!SYNTAX[command].usage.endsWith('SERVER')) return launch.length > 0 ? usageOf(command) : undefined;
+
+  const forms = [launch[0], options.demo, options.url, options.config].filter((form) => form !== undefined);
+  if (forms.length > 1) return 'Give only one of a command, --demo, --url and --config.';
+  if (forms.length === 0) {
+    const advice = operands.length > 0 ? 'Put -- before its command.' : 'To try one: mcp-chat --demo';
+    return `Name a server. ${advice}\n\n${SERVER_FORMS}\n\nSee \`${nameOf(command)} --help\`.`;
   }
-  return { command, options, operands: parser.args, launch };
+  if (options.server && options.config === undefined) return '--server picks from a file: add --config FILE.';
+  return undefined;
+}
+
+function mistakeInWords({ command, options, operands }: Invocation): string | undefined {
+  const [fewest, most] = SYNTAX[command].operands ?? [0, 0];
+  if (operands.length < fewest || operands.length > most) return usageOf(command);
+  const isRepl = command === 'chat' && options.print === undefined;
+  if (isRepl && (options.json || options.jsonl))
+    return '--json and --jsonl go with -p TEXT, or with a command such as `tools`.';
+  return undefined;
 }
 
 /** A subcommand is the first word that is not one of our options, unless `--` comes before it. */
@@ -140,10 +86,10 @@ function findCommand(argv: string[]): { command: CommandName; rest: string[] } {
 }
 
 function parserFor(command: CommandName): Command {
-  const { usage, summary, options, operands } = SYNTAX[command];
-  const parser = new Command(command === 'chat' ? 'mcp-chat' : `mcp-chat ${command}`)
+  const { usage, options, operands } = SYNTAX[command];
+  const parser = new Command(nameOf(command))
     .usage(`[options] ${usage}`.trim())
-    .description(describe(command, summary, usage))
+    .description(describeCommand(command))
     .passThroughOptions(operands === undefined)
     .allowExcessArguments()
     .exitOverride();
@@ -154,16 +100,10 @@ function parserFor(command: CommandName): Command {
     .helpOption('-h, --help', 'print this help');
 }
 
-function describe(command: CommandName, summary: string, usage: string): string {
-  const subcommands = SUBCOMMANDS.map(
-    (name) => `  ${`${name} ${SYNTAX[name].usage}`.padEnd(27)}${SYNTAX[name].summary}`,
-  );
-  return [
-    summary,
-    usage.includes('SERVER') && SERVER_FORMS,
-    usage.includes('ARGS') && ARGS_FORMS,
-    command === 'chat' && `Commands, which need no key:\n${subcommands.join('\n')}`,
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+function nameOf(command: CommandName): string {
+  return command === 'chat' ? 'mcp-chat' : `mcp-chat ${command}`;
+}
+
+function usageOf(command: CommandName): string {
+  return `Usage: ${nameOf(command)} ${SYNTAX[command].usage}`.trim();
 }

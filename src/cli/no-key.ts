@@ -1,7 +1,7 @@
 import { HOW_TO_SET_A_KEY } from '../config/credentials.ts';
 import { availableTools } from '../mcp/catalog.ts';
 import { lines } from '../terminal/text.ts';
-import { commandFor } from './explorer/examples.ts';
+import { commandFor } from './explorer/command-for.ts';
 import { describeServer, toolList } from './explorer/listing.ts';
 import type { Run } from './run.ts';
 

@@ -14,15 +14,16 @@ export async function oneShot(run: Run, credentials: Credentials): Promise<numbe
   const transcript = new Transcript(run);
   const chat = createChat(run, credentials, (event) => {
     transcript.show(event);
-    const publicEvent = jsonl && toPublicEvent(event);
+    const publicEvent = jsonl ? toPublicEvent(event) : undefined;
     if (publicEvent) terminal.printJson(publicEvent);
   });
   chat.conversation = (await openConversation(run)).conversation;
 
   const result = await chat.send(textQuery((prepared.stdin ?? print).trim()), signal);
+  const hasAnswer = result.outcome === 'answered' || result.outcome === 'cut_off';
   if (json) {
     terminal.printJson(result, 2);
-  } else if (!jsonl && (result.outcome === 'answered' || result.outcome === 'cut_off')) {
+  } else if (hasAnswer && !jsonl) {
     const writer = new ReplyWriter(terminal, 'text', 'stdout');
     writer.push(result.text);
     writer.end();

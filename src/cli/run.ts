@@ -11,6 +11,7 @@ import type { Terminal } from '../terminal/terminal.ts';
 import type { Invocation } from './command-line.ts';
 import { ServerOutput } from './server-output.ts';
 import { serverSpecs } from './server-specs.ts';
+import { openTrace, traceOf } from './trace.ts';
 
 interface Prepared {
   settings: Settings;
@@ -30,27 +31,25 @@ export class Run {
   readonly home: string;
   readonly #created: Server[] = [];
   #warnedOfSaving = false;
+  #closing = false;
 
   /** Whatever can be found wrong without a server is found here, before one is launched. */
   static async prepare(invocation: Invocation, terminal: Terminal, signal: AbortSignal): Promise<Run> {
-    const { command, options, operands } = invocation;
+    const { command, options } = invocation;
     const settings = await loadEnvironment(process.env, options.dotenv);
-    const trace =
-      options.trace === undefined
-        ? undefined
-        : await (await import('./trace.ts')).openTrace(options.trace, settings, terminal);
-    const takesStdin = options.print === '-' || (operands.length === 2 && operands[1] === '-');
-    const stdin = takesStdin ? await untilAborted(terminal.readStdin(), signal) : undefined;
-    if ((stdin ?? options.print)?.trim() === '') {
-      throw new McpChatError(
-        'usage',
-        takesStdin ? 'Nothing came on standard input.' : '-p needs a question.',
-      );
-    }
-    const specs = await untilAborted(serverSpecs(invocation, { settings, terminal, trace }), signal);
-    if (trace) (await import('./trace.ts')).hideHeaders(specs, trace);
     const credentials = command === 'chat' ? findCredentials(settings) : undefined;
-    return new Run(invocation, terminal, signal, { settings, specs, credentials, trace, stdin });
+    if (options.print?.trim() === '') throw new McpChatError('usage', '-p needs a question.');
+    const stdin = await untilAborted(readStdinIfAsked(invocation, terminal), signal);
+    const servers = await untilAborted(serverSpecs(invocation, settings, terminal), signal);
+    const trace =
+      options.trace === undefined ? undefined : openTrace(options.trace, servers, settings, terminal);
+    return new Run(invocation, terminal, signal, {
+      settings,
+      specs: servers.specs,
+      credentials,
+      trace,
+      stdin,
+    });
   }
 
   private constructor(
@@ -63,7 +62,7 @@ export class Run {
     const { command, options } = invocation;
     this.serverOutput = new ServerOutput(terminal, {
       liveStderr: options.verbose || command === 'shell' || command === 'call',
-      onWarning: options.jsonl ? (message) => terminal.printJson({ type: 'warning', message }) : undefined,
+      onWarning: (message) => this.#emitWarning(message),
     });
     this.home = homeDirectory(prepared.settings.shell);
   }
@@ -81,7 +80,9 @@ export class Run {
         throw outcome.reason;
       } else {
         this.unreachable.add(server);
-        this.terminal.error(`${server.name}: ${messageOf(outcome.reason)}`);
+        const message = `${server.name}: ${messageOf(outcome.reason)}`;
+        this.terminal.error(message);
+        this.#emitWarning(message);
       }
     }
     this.serverOutput.startAfresh();
@@ -97,6 +98,7 @@ export class Run {
 
   createServer(spec: ServerSpec, overrides: Partial<ServerOptions> = {}): Server {
     const { terminal, invocation } = this;
+    const { credentials, trace } = this.prepared;
     const { protocol, timeout, connectTimeout } = invocation.options;
     const showLogin = (url: URL, name: string): void =>
       void import('./browser.ts').then((browser) => browser.showLogin(url, name, terminal));
@@ -104,11 +106,11 @@ export class Run {
       protocol,
       timeoutSeconds: timeout,
       connectTimeoutSeconds: connectTimeout,
-      followChanges: invocation.command === 'shell' || this.prepared.credentials !== undefined,
+      followChanges: invocation.command === 'shell' || credentials !== undefined,
       onEvent: (event, name) => this.serverOutput.show(event, name),
       elicit: async (request, name, signal) =>
         (await import('./elicitation.ts')).elicit(request, name, terminal, signal),
-      trace: this.prepared.trace,
+      trace: trace && traceOf(spec, trace),
       auth: { home: this.home, showLogin: terminal.canAsk ? showLogin : undefined },
       ...overrides,
     });
@@ -123,6 +125,25 @@ export class Run {
   };
 
   async close(): Promise<void> {
+    this.#closing = true;
     await Promise.all(this.#created.map((server) => server.close()));
   }
+
+  /** For `--jsonl`, whose last event is `done`, whatever a server prints on its way out. */
+  #emitWarning(message: string): void {
+    if (this.invocation.options.jsonl && !this.#closing)
+      this.terminal.printJson({ type: 'warning', message });
+  }
+}
+
+/** `-` stands for stdin as the question, or as the whole of ARGS. */
+async function readStdinIfAsked(
+  { options, operands }: Invocation,
+  terminal: Terminal,
+): Promise<string | undefined> {
+  const text = options.print ?? operands.slice(1).join(' ');
+  if (text !== '-') return undefined;
+  const stdin = await terminal.readStdin();
+  if (stdin.trim() === '') throw new McpChatError('usage', 'Nothing came on standard input.');
+  return stdin;
 }

@@ -1,50 +1,47 @@
 import { fileURLToPath } from 'node:url';
 import { McpChatError } from '../base/errors.ts';
-import type { Trace } from '../base/trace.ts';
 import { parseEnvOptions, type Settings, serverEnvironment } from '../config/environment.ts';
 import { checkedUrl, parseHeaders } from '../config/http.ts';
-import type { ServerSpec } from '../config/server-spec.ts';
+import type { HttpSpec, ServerSpec, StdioSpec } from '../config/server-spec.ts';
+import type { ServersFile } from '../config/servers-file.ts';
 import type { Terminal } from '../terminal/terminal.ts';
-import { type Invocation, SERVER_FORMS } from './command-line.ts';
+import type { Invocation } from './command-line.ts';
 import type { Options } from './options.ts';
 
-interface Surroundings {
-  settings: Settings;
-  terminal: Terminal;
-  trace?: Trace;
-}
+/** The servers that the command line names, and any passwords that were asked for on the way. */
+export async function serverSpecs(
+  invocation: Invocation,
+  settings: Settings,
+  terminal: Terminal,
+): Promise<ServersFile> {
+  const { options } = invocation;
+  const { specs, secrets } =
+    options.config === undefined
+      ? { specs: [singleSpec(invocation, settings)], secrets: [] }
+      : await readConfig(options.config, options, settings, terminal);
 
-/** The servers that the command line names. */
-export async function serverSpecs(invocation: Invocation, surroundings: Surroundings): Promise<ServerSpec[]> {
-  const { options, launch } = invocation;
-  const forms = [launch.length > 0, options.demo, options.url, options.config].filter(
-    (form) => form !== undefined && form !== false,
-  );
-  if (forms.length === 0) {
-    throw usage(`Name a server. To try one: mcp-chat --demo\n\n${SERVER_FORMS}\n\nSee \`mcp-chat --help\`.`);
-  }
-  if (forms.length > 1) throw usage('Give only one of a command, --demo, --url and --config.');
-  if (options.server && options.config === undefined)
-    throw usage('--server picks from a file: add --config FILE.');
-
-  const specs = await namedSpecs(invocation, surroundings);
-  if (specs.length > 1 && (options.env || options.cwd || options.header || options.clientId)) {
+  const forOneServer = [options.env, options.cwd, options.header, options.clientId];
+  if (specs.length > 1 && forOneServer.some(Boolean))
     throw usage('--env, --cwd, --header and --client-id are for one server. Pick it with --server.');
-  }
-  return specs.map((spec) => withOptions(spec, options, surroundings.settings));
+  const withOptions = (spec: ServerSpec): ServerSpec =>
+    'command' in spec ? withLaunchOptions(spec, options, settings) : withRemoteOptions(spec, options);
+  return { specs: specs.map(withOptions), secrets };
 }
 
-async function namedSpecs(
-  { options, launch }: Invocation,
-  { settings, terminal, trace }: Surroundings,
-): Promise<ServerSpec[]> {
-  if (options.url !== undefined) return [{ url: checkedUrl(options.url), headers: {} }];
-  if (options.config === undefined) {
-    // The build puts the demo beside this code.
-    const demo = [process.execPath, fileURLToPath(new URL('weather.js', import.meta.url))];
-    const [command = '', ...args] = options.demo ? demo : launch;
-    return [{ command, args, env: serverEnvironment(settings.merged, { clean: options.cleanEnv }) }];
-  }
+function singleSpec({ options, launch }: Invocation, settings: Settings): ServerSpec {
+  if (options.url !== undefined) return { url: checkedUrl(options.url), headers: {} };
+  // The build puts the demo beside this code.
+  const demo = [process.execPath, fileURLToPath(new URL('weather.js', import.meta.url))];
+  const [command = '', ...args] = options.demo ? demo : launch;
+  return { command, args, env: serverEnvironment(settings.merged, { clean: options.cleanEnv }) };
+}
+
+async function readConfig(
+  path: string,
+  options: Options,
+  settings: Settings,
+  terminal: Terminal,
+): Promise<ServersFile> {
   const { readServersFile } = await import('../config/servers-file.ts');
   const askFor = async (question: string, hidden: boolean): Promise<string> => {
     const answer = await terminal.dialogue((ask) =>
@@ -53,32 +50,29 @@ async function namedSpecs(
     if (answer === undefined) throw new McpChatError('config', `No answer was given to "${question}".`);
     return answer;
   };
-  const { specs, secrets } = await readServersFile(options.config, {
+  return readServersFile(path, {
     only: options.server ?? [],
     settings,
     cleanEnv: options.cleanEnv === true,
     ask: terminal.canAsk ? askFor : undefined,
   });
-  for (const secret of secrets) trace?.hide(secret);
-  return specs;
 }
 
-function withOptions(spec: ServerSpec, options: Options, settings: Settings): ServerSpec {
-  const { env, cwd, header, clientId } = options;
-  if ('command' in spec) {
-    if (header || clientId)
-      throw usage('--header and --client-id are for a remote server, not a launched one.');
-    return {
-      ...spec,
-      cwd: cwd ?? spec.cwd,
-      env: { ...spec.env, ...parseEnvOptions(env ?? [], settings.merged) },
-    };
-  }
+function withLaunchOptions(spec: StdioSpec, options: Options, settings: Settings): StdioSpec {
+  const { env = [], cwd = spec.cwd, header, clientId } = options;
+  if (header || clientId)
+    throw usage('--header and --client-id are for a remote server, not a launched one.');
+  return { ...spec, cwd, env: { ...spec.env, ...parseEnvOptions(env, settings.merged) } };
+}
+
+function withRemoteOptions(spec: HttpSpec, options: Options): HttpSpec {
+  const { env, cwd, header = [], clientId = spec.clientId } = options;
   if (env || cwd) throw usage('--env and --cwd are for a launched server, not a remote one.');
-  const given = parseHeaders(header ?? []);
   const headers = new Headers(spec.headers);
-  for (const [name, value] of Object.entries(given)) headers.set(name, value);
-  return { ...spec, clientId: clientId ?? spec.clientId, headers: Object.fromEntries(headers) };
+  for (const [name, value] of Object.entries(parseHeaders(header))) headers.set(name, value);
+  // The file's secret belongs to the file's client.
+  const clientSecret = clientId === spec.clientId ? spec.clientSecret : undefined;
+  return { ...spec, clientId, clientSecret, headers: Object.fromEntries(headers) };
 }
 
 function usage(message: string): McpChatError {

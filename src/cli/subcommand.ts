@@ -18,17 +18,10 @@ export async function subcommand(run: Run): Promise<number> {
   if (!perform) throw new McpChatError('usage', `There is no command ${command}.`);
 
   const answer = await perform(operands, { run, signal: run.signal }).catch((error: unknown) => {
-    // The tool may well be on the server that did not connect.
-    throw error instanceof McpChatError && error.code === 'unknown_tool'
-      ? (run.connectError ?? error)
-      : error;
+    throw blamingConnection(error, run);
   });
-  const { findings } = run.serverOutput;
-  const strictError =
-    options.strict &&
-    findings > 0 &&
-    new McpChatError('server', `--strict: ${count(findings, 'warning')} about the server.`);
-  const error = answer.error ?? ((command in LISTS && run.connectError) || strictError || undefined);
+  const incomplete = command in LISTS ? run.connectError : undefined;
+  const error = answer.error ?? incomplete ?? (options.strict ? await strictError(run) : undefined);
   const exitCode = finish(run, { ...answer, error });
   if (error) run.serverOutput.showError(error);
   return exitCode;
@@ -36,9 +29,23 @@ export async function subcommand(run: Run): Promise<number> {
 
 /** Prints an answer in the form that was asked for, and gives its exit code. */
 export function finish({ terminal, invocation }: Run, { text, bytes, json, error }: Answer): number {
-  if (invocation.options.json)
-    terminal.printJson(error ? { ...json, error: { code: error.code, message: error.message } } : json, 2);
+  const failure = error && { code: error.code, message: error.message };
+  if (invocation.options.json) terminal.printJson(failure ? { ...json, error: failure } : json, 2);
   else if (bytes && terminal.isOutputPiped) terminal.printBytes(bytes);
   else if (text !== undefined) terminal.print(text);
   return error ? EXIT_CODES[error.code] : 0;
+}
+
+/** A tool that was not found may well be on the server that did not connect. */
+function blamingConnection(error: unknown, { connectError }: Run): unknown {
+  if (!connectError || !(error instanceof McpChatError) || error.code !== 'unknown_tool') return error;
+  return new McpChatError('connect', `${connectError.message} ${error.message}`);
+}
+
+async function strictError(run: Run): Promise<McpChatError | undefined> {
+  // Stray text may sit in the server's buffer until it exits.
+  await run.close();
+  const { findings } = run.serverOutput;
+  if (findings === 0) return undefined;
+  return new McpChatError('server', `--strict: ${count(findings, 'warning')} about the server.`);
 }

@@ -47,7 +47,10 @@ function suggestion(spec: StdioSpec, cwd: string): string {
   const installed = findInNodeModules(spec, cwd);
   if (installed)
     return `It is installed in the project, so use its path: ${quoted(relative(cwd, installed))}`;
-  const subcommand = spec.name === undefined ? nearest(spec.command, SUBCOMMANDS) : undefined;
+  const wasTyped = spec.name === undefined;
+  if (wasTyped && ['help', 'version'].includes(spec.command))
+    return `Did you mean "mcp-chat --${spec.command}"?`;
+  const subcommand = wasTyped ? nearest(spec.command, SUBCOMMANDS) : undefined;
   if (subcommand) return `Did you mean the subcommand "mcp-chat ${subcommand}"?`;
   return 'Install it, or give its whole path.';
 }

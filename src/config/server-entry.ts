@@ -37,9 +37,8 @@ export async function readServerEntry(
   // Gemini CLI's plain `url` means SSE too, but other hosts' does not. Connecting falls back to SSE anyway.
   if (url)
     return { name, ...(await readHttp(url, entry, context)), ...(transport === 'sse' && { sse: true }) };
-  const needed =
-    transport === undefined ? '"command" or a "url"' : transport === 'stdio' ? '"command"' : '"url"';
-  throw entry.error(`"${name}" needs a ${needed}`);
+  if (transport === undefined) throw entry.error(`"${name}" needs a "command" or a "url"`);
+  throw entry.error(`"${name}" needs a "${transport === 'stdio' ? 'command' : 'url'}"`);
 }
 
 function transportOf(entry: Field): string | undefined {
@@ -98,9 +97,22 @@ async function readHttp(urlField: Field, entry: Field, context: EntryContext): P
   const fault = urlFault(url);
   if (fault) throw urlField.error(`the URL ${fault}`);
   const headers = await readHeaders(entry, context);
-  const clientIdField = memberOf(entry.get('oauth'), 'clientId') ?? memberOf(entry.get('auth'), 'CLIENT_ID');
-  const clientId = clientIdField && (await expand(clientIdField, context));
-  return { url: checkedUrl(url), headers, ...(clientId && { clientId }) };
+  return { url: checkedUrl(url), headers, ...(await readOAuthClient(entry, context)) };
+}
+
+/** Cursor has it under `auth`, in capitals; the other hosts under `oauth`. */
+async function readOAuthClient(
+  entry: Field,
+  context: EntryContext,
+): Promise<Pick<HttpSpec, 'clientId' | 'clientSecret'>> {
+  const read = async (key: string, cursorKey: string): Promise<string | undefined> => {
+    const field = memberOf(entry.get('oauth'), key) ?? memberOf(entry.get('auth'), cursorKey);
+    return field && expand(field, context);
+  };
+  const clientId = await read('clientId', 'CLIENT_ID');
+  if (!clientId) return {};
+  const clientSecret = await read('clientSecret', 'CLIENT_SECRET');
+  return clientSecret ? { clientId, clientSecret } : { clientId };
 }
 
 async function readHeaders(entry: Field, context: EntryContext): Promise<Record<string, string>> {

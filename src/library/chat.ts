@@ -76,11 +76,9 @@ export async function runAgent(
 }
 
 function credentialsFor({ apiKey, baseURL }: ChatOptions): Credentials {
-  const environment = {
-    ...process.env,
-    ...(apiKey !== undefined && { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_AUTH_TOKEN: undefined }),
-    ...(baseURL !== undefined && { ANTHROPIC_BASE_URL: baseURL }),
-  };
+  const { env } = process;
+  const key = apiKey === undefined ? env : { ANTHROPIC_API_KEY: apiKey };
+  const environment = { ...key, ANTHROPIC_BASE_URL: baseURL ?? env.ANTHROPIC_BASE_URL };
   const credentials = findCredentials({ shell: environment, merged: environment });
   if (!credentials)
     throw new McpChatError('no_key', 'There is no API key. Pass `apiKey`, or set ANTHROPIC_API_KEY.');

@@ -7,7 +7,7 @@ import { checkedUrl, parseHeaders } from '../config/http.ts';
 import type { ServerSpec } from '../config/server-spec.ts';
 import { catalog, findByName } from '../mcp/catalog.ts';
 import { Server } from '../mcp/server.ts';
-import type { ConnectOptions, Server as Handle } from './types.ts';
+import type { ConnectOptions, Server as Handle, LaunchOptions, RemoteOptions } from './types.ts';
 
 /** What a handle stands for, out of its holder's reach. */
 export interface Connected {
@@ -64,13 +64,14 @@ function handleFor(server: Server): Handle {
 }
 
 function toSpec(options: ConnectOptions): ServerSpec {
-  if (options && 'url' in options && options.url) {
-    const lines = Object.entries(options.headers ?? {}).map(([name, value]) => `${name}: ${value}`);
-    return { url: checkedUrl(String(options.url)), headers: parseHeaders(lines) };
+  // Callers in plain JavaScript can pass anything.
+  const given: Partial<LaunchOptions & RemoteOptions> = { ...options };
+  const { url, headers = {}, command, args = [], env = {}, cwd } = given;
+  if (url) {
+    const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
+    return { url: checkedUrl(String(url)), headers: parseHeaders(lines) };
   }
-  if (!options || !('command' in options) || typeof options.command !== 'string') {
-    throw new McpChatError('usage', 'connect needs a `command` or a `url`.');
-  }
-  const { command, args = [], env = {}, cwd } = options;
+  if (typeof command !== 'string') throw new McpChatError('usage', 'connect needs a `command` or a `url`.');
+  if (!Array.isArray(args)) throw new McpChatError('usage', '`args` must be an array of strings.');
   return { command, args, cwd, env: serverEnvironment(process.env, { extra: env }) };
 }

@@ -10,15 +10,20 @@ import type {
 } from '@modelcontextprotocol/client';
 import type { ChatEvent, QueryResult } from '../chat/public-types.ts';
 
-export type ConnectOptions =
-  | {
-      command: string;
-      args?: string[];
-      /** Added to what the server inherits: our environment, less every `ANTHROPIC_*` variable. */
-      env?: Record<string, string | undefined>;
-      cwd?: string;
-    }
-  | { url: string | URL; headers?: Record<string, string> };
+export type ConnectOptions = LaunchOptions | RemoteOptions;
+
+export interface LaunchOptions {
+  command: string;
+  args?: string[];
+  /** Added to what the server inherits: our environment, less every `ANTHROPIC_*` variable. */
+  env?: Record<string, string | undefined>;
+  cwd?: string;
+}
+
+export interface RemoteOptions {
+  url: string | URL;
+  headers?: Record<string, string>;
+}
 
 /** Every failure is an `Error` whose `code` is an `ErrorCode`. */
 export interface Server {

@@ -2,6 +2,7 @@ import { appendFileSync, fchmodSync, fstatSync, openSync } from 'node:fs';
 import { McpChatError, messageOf } from '../base/errors.ts';
 import { isObject, MAX_DEPTH, nestsTooDeeply } from '../base/json.ts';
 import { MIN_SECRET_LENGTH, type Trace } from '../base/trace.ts';
+import { toLine } from './json-lines.ts';
 
 const VERSION = 1;
 
@@ -11,6 +12,15 @@ export function createTrace(writeLine: (line: string) => void): Trace {
   const withoutSecrets = (text: string): string =>
     secrets.reduce((rest, secret) => rest.replaceAll(secret, '[hidden]'), text);
 
+  function redacted(value: unknown): unknown {
+    if (typeof value === 'string') return withoutSecrets(value);
+    if (Array.isArray(value)) return value.map(redacted);
+    if (!isObject(value)) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, inner]) => [withoutSecrets(key), redacted(inner)]),
+    );
+  }
+
   return {
     hide(secret): void {
       if (secret.length < MIN_SECRET_LENGTH) return;
@@ -19,17 +29,8 @@ export function createTrace(writeLine: (line: string) => void): Trace {
       secrets = [...new Set([...secrets, ...forms])].sort((a, b) => b.length - a.length);
     },
     record({ data, ...entry }): void {
-      const shallow = nestsTooDeeply(data, 2 * MAX_DEPTH) ? '[nested too deeply to trace]' : data;
-      const line = { version: VERSION, time: new Date().toISOString(), ...entry, data: shallow };
-      writeLine(
-        JSON.stringify(line, (_, value: unknown) => {
-          if (typeof value === 'string') return withoutSecrets(value);
-          if (!isObject(value) || secrets.length === 0) return value;
-          return Object.fromEntries(
-            Object.entries(value).map(([key, inner]) => [withoutSecrets(key), inner]),
-          );
-        }),
-      );
+      const safe = nestsTooDeeply(data, 2 * MAX_DEPTH) ? '[nested too deeply to trace]' : redacted(data);
+      writeLine(toLine({ version: VERSION, time: new Date().toISOString(), ...entry, data: safe }));
     },
   };
 }
@@ -45,7 +46,7 @@ export function openTraceFile(path: string, warn: (message: string) => void): Tr
   }
   return createTrace((line) => {
     try {
-      if (file !== undefined) appendFileSync(file, `${line}\n`);
+      if (file !== undefined) appendFileSync(file, line);
     } catch (error) {
       file = undefined;
       warn(`The trace stops here: ${messageOf(error)}`);

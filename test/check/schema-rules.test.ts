@@ -101,7 +101,9 @@ it.each(['everything', 'filesystem', 'memory'])(
     expect(tools.length).toBeGreaterThan(5);
     for (const tool of tools) {
       const { $schema, ...schema } = tool.inputSchema;
-      const bare = Object.keys(schema.properties ?? {}).filter((key) => !schema.properties[key].description);
+      // Each list of objects in these servers describes the objects' fields.
+      const isBare = ({ description, items }) => !description && !items?.properties;
+      const bare = Object.keys(schema.properties ?? {}).filter((key) => isBare(schema.properties[key]));
       expect(found(tool.inputSchema)).toEqual(bare.map((key) => `parameter-description /properties/${key}`));
       const { definition, findings } = defineTool(tool, tool.name);
       expect([definition.input_schema, findings]).toEqual([schema, []]);

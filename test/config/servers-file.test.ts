@@ -34,6 +34,14 @@ describe('hosts', () => {
   test.each([
     [{ type: 'http', url, oauth: { clientId: 'id' } }, { clientId: 'id' }],
     [{ url, auth: { CLIENT_ID: 'id' } }, { clientId: 'id' }],
+    [
+      { url, oauth: { clientId: 'id', clientSecret: '${T}' } },
+      { clientId: 'id', clientSecret: 't' },
+    ],
+    [
+      { url, auth: { CLIENT_ID: 'id', CLIENT_SECRET: '${env:T}' } },
+      { clientId: 'id', clientSecret: 't' },
+    ],
     [{ type: 'streamable-http', url, auth: 'oauth', headers: null }, {}],
     [{ type: 'SSE', url, headers: { A: null } }, { sse: true }],
     [

@@ -1,4 +1,4 @@
-import { McpChatError } from '../../base/errors.ts';
+import { McpChatError, messageOf } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
 import type { Server } from '../../mcp/server.ts';
 import type { Text } from '../../terminal/text.ts';
@@ -41,18 +41,19 @@ export async function fromEachServer<T>(
   { run, signal }: Explorer,
   request: (server: Server) => Promise<T>,
 ): Promise<{ answers: [Server, T][]; error?: McpChatError }> {
-  let error: McpChatError | undefined;
+  const failures: string[] = [];
   const answers = await Promise.all(
     run.servers.map(async (server): Promise<[Server, T][]> => {
       try {
         return [[server, await request(server)]];
-      } catch (caught) {
-        if (run.servers.length === 1 || signal.aborted || !(caught instanceof McpChatError)) throw caught;
-        error ??= new McpChatError('connect', `${server.name}: ${caught.message}`);
+      } catch (error) {
+        if (run.servers.length === 1 || signal.aborted) throw error;
+        failures.push(`${server.name}: ${messageOf(error)}`);
         return [];
       }
     }),
   );
+  const error = failures.length > 0 ? new McpChatError('connect', failures.join('\n')) : undefined;
   return { answers: answers.flat(), error };
 }
 

@@ -40,12 +40,14 @@ function verdictOf(ending: Ending): string {
   return verdict.kind === 'mismatch' ? verdict.reason : `Not checked: ${verdict.reason}.`;
 }
 
+function isEncodedMedia(key: string, text: string): boolean {
+  return ['data', 'blob'].includes(key) && text.length > 64 && /^[\w+/=\r\n-]+$/.test(text);
+}
+
 function show(value: unknown, maxString = Infinity): string {
   const shortened = JSON.stringify(value, (key, inner: unknown) => {
     if (typeof inner !== 'string') return inner;
-    if ((key === 'data' || key === 'blob') && inner.length > 64 && /^[\w+/=\r\n-]+$/.test(inner)) {
-      return `[${formatBytes(Buffer.byteLength(inner, 'base64'))} as base64]`;
-    }
+    if (isEncodedMedia(key, inner)) return `[${formatBytes(Buffer.byteLength(inner, 'base64'))} as base64]`;
     return inner.length > maxString
       ? `${cut(inner, maxString)}… [${count(inner.length, 'character')} in all]`
       : inner;

@@ -8,6 +8,8 @@ import { type Answer, type Explorer, fromEachServer, rawEntries, required } from
 import { showParts } from './content.ts';
 import { entry } from './listing.ts';
 
+const SCHEME = /^[a-z][\w+.-]*:/i;
+
 export async function resources(_: string[], explorer: Explorer): Promise<Answer> {
   const { run, signal } = explorer;
   const { answers, error } = await fromEachServer(explorer, (server) =>
@@ -62,19 +64,17 @@ async function findResource(
   if (candidates.length === 0) throw new McpChatError('server', 'There are no resources to read.');
   // A server may be named like a URI's scheme, so what follows the name must have a scheme of its own.
   const named = candidates.find(
-    ({ spec: { name } }) =>
-      typed.startsWith(`${name}:`) && /^[a-z][\w+.-]*:/i.test(typed.slice(`${name}:`.length)),
+    ({ spec, name }) =>
+      spec.name !== undefined && typed.startsWith(`${name}:`) && SCHEME.test(typed.slice(name.length + 1)),
   );
   if (named) return { server: named, uri: typed.slice(named.name.length + 1) };
 
   const owners = candidates.length === 1 ? candidates : (await resourceOwners(candidates, signal))(typed);
   const [server] = owners;
   if (server && owners.length === 1) return { server, uri: typed };
-  const choices = (server ? owners : candidates).map(({ name }) => `${name}:${typed}`).join(', ');
-  throw new McpChatError(
-    'usage',
-    `${server ? 'Several servers have' : 'No server lists'} that URI. Choose one: ${choices}.`,
-  );
+  const problem = server ? 'Several servers have' : 'No server lists';
+  const choices = (server ? owners : candidates).map(({ name }) => `${name}:${typed}`);
+  throw new McpChatError('usage', `${problem} that URI. Choose one: ${choices.join(', ')}.`);
 }
 
 function toBytes(parts: Part[]): Buffer {

@@ -7,8 +7,10 @@ import type { Owned } from '../../mcp/catalog.ts';
 import { paragraph } from '../../terminal/layout.ts';
 import { safeJson } from '../../terminal/sanitize.ts';
 import { bold, dim, lines, type Text } from '../../terminal/text.ts';
+import type { Invocation } from '../command-line.ts';
 import type { Explorer } from './command.ts';
-import { commandFor, exampleCall } from './examples.ts';
+import { commandFor } from './command-for.ts';
+import { exampleCall } from './examples.ts';
 
 export function toolDetails(tool: Owned<Tool>, all: Owned<Tool>[], { run }: Explorer): Text {
   const { item, label } = tool;
@@ -19,11 +21,6 @@ export function toolDetails(tool: Owned<Tool>, all: Owned<Tool>[], { run }: Expl
   );
   const { definition, findings } = defineTool(item, aliasesOf(all)[all.indexOf(tool)] ?? item.name);
   const isChanged = definition.name !== item.name || findings.length > 0;
-  const words = ['call', ...exampleCall(label, item)];
-  const example =
-    invocation.command === 'tools'
-      ? commandFor(words, invocation)
-      : `${invocation.command === 'chat' ? '/' : ''}${join(words)}`;
 
   return lines([
     [bold(label), item.title && dim(`  ${item.title}`)],
@@ -32,8 +29,14 @@ export function toolDetails(tool: Owned<Tool>, all: Owned<Tool>[], { run }: Expl
     item.outputSchema && section('Output schema', indented(safeJson(item.outputSchema, 2))),
     annotations.length > 0 && section('Annotations', lines(annotations)),
     isChanged && section('The model gets this definition', indented(safeJson(definition, 2))),
-    section('Example', `  ${example}`),
+    section('Example', `  ${toType(['call', ...exampleCall(label, item)], invocation)}`),
   ]);
+}
+
+/** A command, as it is typed where the user is now. */
+function toType(words: string[], invocation: Invocation): string {
+  if (invocation.command === 'shell') return join(words);
+  return invocation.command === 'chat' ? `/${join(words)}` : commandFor(words, invocation);
 }
 
 export function section(heading: string, body: Text): Text {

@@ -19,10 +19,13 @@ export async function tools([name]: string[], explorer: Explorer): Promise<Answe
   return {
     text: toolDetails(tool, all, explorer),
     json: { tools: rawEntries([[tool.server, { raw: sent }]]) },
+    error,
   };
 }
 
 export async function findTool(name: string, explorer: Explorer): Promise<Owned<Tool>> {
-  const { answers } = await fromEachServer(explorer, (server) => server.tools(explorer.signal));
+  const { answers, error } = await fromEachServer(explorer, (server) => server.tools(explorer.signal));
+  // Without this, a tool of that server would only seem not to exist.
+  if (error) explorer.run.terminal.warn(error.message);
   return findByName(catalog(answers), name, 'tool');
 }
