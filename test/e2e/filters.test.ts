@@ -1,0 +1,106 @@
+import { expect, test } from 'vitest';
+import { referenceServer, run, standIn } from '../support/cli.ts';
+import { configOf } from '../support/commands.ts';
+import { puppet } from '../support/puppet.ts';
+import { call, lastResults, resultText, say, toolUse } from '../support/stand-in-api.ts';
+
+const NAMES = ['read_file', 'read_dir', 'wipe'];
+const files = () =>
+  puppet(`{ name: 'reader', tools: {
+    read_file: { run: () => text('ok') },
+    read_dir: { annotations: { readOnlyHint: true }, run: () => text('ok') },
+    wipe: { annotations: { destructiveHint: true }, run: () => text('ok') },
+  } }`);
+
+test.each([
+  ['-q', NAMES, ['read_file', 'read_dir']],
+  ['-y', NAMES, NAMES],
+  ['--ask never', NAMES, NAMES],
+  ['--ask always', NAMES, []],
+  ['-y --allow read*', ['read_file', 'read_dir'], ['read_file', 'read_dir']],
+  ['-y --allow wipe --allow *_dir', ['read_dir', 'wipe'], ['read_dir', 'wipe']],
+  ['-y --allow * --deny wipe --deny *_{dir,link}', ['read_file'], ['read_file']],
+  ['-y --deny reader:*', [], []],
+])('%s offers %j, and runs %j when the model names all', async (options, offered, ran) => {
+  const server = files();
+  const api = await standIn([{ content: NAMES.map((name) => toolUse(name)) }, say('Done.')]);
+
+  const { code, json, stderr } = await run(['-p', 'Go', '--json', ...options.split(' '), ...server.argv], {
+    env: api.env,
+  });
+
+  const denied = offered.filter((name) => !ran.includes(name));
+  expect(code).toBe(0);
+  expect((api.requests[0].tools ?? []).map(({ name }) => name)).toEqual(offered);
+  expect(server.received('tools/call').map(({ params }) => params.name)).toEqual(ran);
+  expect(lastResults(api.requests[1]).map(({ is_error }) => !is_error)).toEqual(
+    NAMES.map((name) => ran.includes(name)),
+  );
+  expect(
+    json()
+      .toolCalls.filter((one) => one.denied)
+      .map(({ name }) => name),
+  ).toEqual(denied);
+  expect(stderr.includes('-y allows it')).toBe(denied.length > 0);
+});
+
+test('with --config a glob matches either form, and its * takes in dots and slashes', async () => {
+  const { spec } = puppet(`{ tools: { 'fs/a.b': {}, '.hidden': {}, ping: {} } }`);
+  const api = await standIn([say('Done.')]);
+
+  await run(
+    [
+      '-p',
+      'Go',
+      '--deny',
+      'fs*',
+      '--deny',
+      '*hidden',
+      '--deny',
+      'one*',
+      ...configOf({ one: spec, two: spec }),
+    ],
+    { env: api.env },
+  );
+
+  expect(api.requests[0].tools.map(({ name }) => name)).toEqual(['two_ping']);
+});
+
+test('a piped "y" is the next query, and approves nothing', async () => {
+  const server = files();
+  const api = await standIn([call('wipe'), say('I may not.'), say('Why?')]);
+
+  await run(server.argv, { env: api.env, input: 'Wipe it\ny\n' });
+
+  expect(server.received('tools/call')).toEqual([]);
+  expect(resultText(lastResults(api.requests[1])[0])).toContain('denied');
+  expect(api.requests[2].messages.at(-1).content[0].text).toBe('y');
+});
+
+test('with no terminal, a legacy server is declined in call, the explorer and the chat', async () => {
+  const server = ['--', ...referenceServer('everything')];
+  const tool = 'trigger-elicitation-request';
+  const api = await standIn([call(tool), (request) => say(resultText(lastResults(request)[0]))]);
+
+  for (const { stdout, stderr } of [
+    await run(['call', tool, ...server]),
+    await run(['shell', ...server], { input: `call ${tool}\n` }),
+    await run(['-y', ...server], { env: api.env, input: 'Ask me\n' }),
+  ]) {
+    expect(stdout).toContain('"action": "decline"');
+    expect(stderr).toContain('There is no terminal');
+  }
+});
+
+test('and so is a modern one', async () => {
+  const server = puppet(`{ modern: true, tools: { book: { run: (_, { params }) => params.inputResponses
+    ? text(params.inputResponses.seat.action)
+    : { resultType: 'input_required', inputRequests: { seat: { method: 'elicitation/create',
+        params: { mode: 'form', message: 'Which seat?', requestedSchema: { type: 'object', properties: {} } } } } } } } }`);
+
+  expect(await run(['call', 'book', ...server.argv])).toMatchObject({
+    code: 0,
+    stdout: 'decline\n',
+    stderr: expect.stringContaining('Which seat?'),
+  });
+});

@@ -1,0 +1,133 @@
+import { request } from 'node:http';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { run, scratchFolder, standIn } from '../support/cli.ts';
+import { configOf, lastLine } from '../support/commands.ts';
+import { startEverything } from '../support/everything.ts';
+import { serve, startMcp } from '../support/http-servers.ts';
+import { startProtected } from '../support/oauth-server.ts';
+import { connected } from '../support/remote.ts';
+import { call, lastResults, resultText, say } from '../support/stand-in-api.ts';
+
+test.each(['streamableHttp', 'sse'] as const)(
+  'holds a conversation with server-everything over %s',
+  async (mode) => {
+    const { url } = await startEverything(mode);
+    const api = await standIn([
+      call('get-sum', { a: 2, b: 3 }),
+      (request) => say(`So: ${resultText(lastResults(request)[0])}`),
+      say('You are welcome.'),
+    ]);
+
+    const { code, stdout } = await run(['--url', url], { env: api.env, input: 'Add 2 and 3\nThanks\n' });
+
+    expect(code).toBe(0);
+    expect(stdout).toMatch(
+      /mcp-servers\/everything.*\[Calling tool get-sum.*So: The sum of 2 and 3 is 5.*You are welcome/s,
+    );
+  },
+);
+
+test("--header goes with every request, and replaces the config file's", async () => {
+  const mcp = await startMcp('modern');
+  const config = configOf({ a: { url: mcp.url, headers: { 'X-Team': 'old', 'X-Kept': 'kept' } } });
+
+  const { stdout } = await run([
+    'call',
+    'echo',
+    'text=hi',
+    '-H',
+    'x-team: new',
+    '--header',
+    'X-More: a:b',
+    ...config,
+  ]);
+
+  expect(stdout).toBe('hi\n');
+  for (const { request } of mcp.seen)
+    expect(request.headers).toMatchObject({ 'x-team': 'new', 'x-kept': 'kept', 'x-more': 'a:b' });
+});
+
+test('the shell line that is offered holds no credential', async () => {
+  const { url } = await startMcp('modern');
+
+  const { stdout } = await run([
+    '--url',
+    `${url}?team=7&api_key=hunter22`,
+    '-H',
+    'Authorization: Bearer hunter22',
+  ]);
+
+  expect(lastLine(stdout)).toBe(
+    `mcp-chat shell --url '${url}?team=7&api_key=VALUE' --header 'Authorization: VALUE'`,
+  );
+});
+
+test('a URL at which nothing listens exits 3', async () => {
+  const mcp = await startMcp('modern');
+  await mcp.stop();
+
+  const { code, json } = await run(['tools', '--json', '--url', mcp.url]);
+
+  expect([code, json().error.code]).toEqual([3, 'connect']);
+});
+
+test('the API is reached through HTTP_PROXY, except under NO_PROXY', async () => {
+  const api = await standIn(() => say('Hello.'));
+  const { host, port } = new URL(api.url);
+  const targets = [];
+  // Whatever it is asked for, it reaches only the stand-in.
+  const proxy = await serve(({ request: { method, headers }, response, url, body }) => {
+    targets.push(url.host);
+    request(api.url + url.pathname, { method, headers }, (reply) =>
+      reply.pipe(response.writeHead(reply.statusCode, reply.headers)),
+    ).end(body);
+  });
+  proxy.server.on('connect', ({ url }, client) => {
+    targets.push(url);
+    const upstream = connect(Number(port), '127.0.0.1', () => client.write('HTTP/1.1 200 OK\r\n\r\n'));
+    client
+      .on('error', () => {})
+      .pipe(upstream)
+      .on('error', () => {})
+      .pipe(client);
+  });
+  const ask = (env) => run(['-p', 'Hi', '--demo'], { env: { ...api.env, HTTP_PROXY: proxy.origin, ...env } });
+
+  expect([(await ask({ NO_PROXY: '127.0.0.1' })).stdout, targets]).toEqual(['Hello.\n', []]);
+  expect([(await ask({})).stdout, targets]).toEqual(['Hello.\n', [host]]);
+});
+
+test('a stored login is used until logout; then, with no terminal, it says how to log in', async () => {
+  const { url, secrets } = await startProtected();
+  const cwd = scratchFolder();
+  await connected(url, {}, { auth: { home: join(cwd, 'state'), showLogin: (page) => void fetch(page) } });
+  const echo = () =>
+    run(
+      [
+        'call',
+        'echo',
+        `text=${secrets.findLast((one) => one.startsWith('access'))}`,
+        '--trace',
+        '-',
+        '--url',
+        url,
+      ],
+      { cwd },
+    );
+
+  const loggedIn = await echo();
+  expect(loggedIn.code).toBe(0);
+  expect(secrets.filter((secret) => loggedIn.stderr.includes(secret))).toEqual([]);
+
+  expect(await run(['logout', url], { cwd })).toMatchObject({
+    code: 0,
+    stdout: `Forgot the tokens for ${url}.\n`,
+  });
+  expect((await run(['logout', url, '--json'], { cwd })).json()).toEqual({ loggedOut: false });
+  expect(await run(['tools', '--url', url], { cwd })).toMatchObject({
+    code: 3,
+    stderr: expect.stringContaining('terminal'),
+  });
+});
