@@ -56,11 +56,10 @@ export class Connection {
       this.#elicit(params, mcpReq.signal),
     );
     this.client.setNotificationHandler('notifications/tools/list_changed', context.onToolsChanged);
-    this.client.setNotificationHandler('notifications/message', ({ params: { level, data } }) => {
-      if (level === 'debug') return;
-      const text = typeof data === 'string' ? data : JSON.stringify(data ?? null);
-      context.emit({ type: 'log', level, text: shorten(text, MAX_REMARK_CHARS) });
-    });
+    // A handler of its own would never hear of a log whose level MCP lacks, such as `warn`.
+    this.client.fallbackNotificationHandler = async ({ method, params = {} }) => {
+      if (method === 'notifications/message') this.#log(params);
+    };
   }
 
   get isOpen(): boolean {
@@ -107,6 +106,13 @@ export class Connection {
       ? `The server answered with error ${error.code}: ${shorten(error.message, MAX_REMARK_CHARS)}`
       : excerpt(rootCauseOf(error), 500);
     return (!fromServer && this.wire.loss('server')) || new McpChatError('server', message, { cause: error });
+  }
+
+  #log({ level: sent, data = null }: JsonObject): void {
+    const level = typeof sent === 'string' ? excerpt(sent, 20).toLowerCase() : 'info';
+    if (level === 'debug') return;
+    const text = typeof data === 'string' ? data : JSON.stringify(data);
+    this.#context.emit({ type: 'log', level, text: shorten(text, MAX_REMARK_CHARS) });
   }
 
   #askForLogs(): void {

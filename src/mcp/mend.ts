@@ -18,10 +18,12 @@ const EMPTY_RESULTS: Record<string, JsonObject> = {
  * original riding in `_meta`, and `lists.ts` and `results.ts` read that, one part at a time.
  */
 export function resultForSdk(method: string, result: JsonObject, modern: boolean): Result {
-  if (method === 'initialize') return mendHandshake(withoutNulls(result));
+  // An answer whose `_meta` is malformed is dropped in silence, and its request would wait for ever.
+  const { _meta, ...body } = result;
+  if (method === 'initialize') return mendHandshake(withoutNulls(body));
   const empty = EMPTY_RESULTS[method];
-  if (!empty) return withoutNulls(result);
-  if (result.resultType === 'input_required') return result;
+  if (!empty) return withoutNulls(isObject(_meta) ? result : body);
+  if (modern && result.resultType === 'input_required') return body;
   return {
     ...empty,
     ...(method === 'tools/list' && { tools: toolsForSdk(result.tools, modern) }),

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { referenceServer, run, scratchFolder, standIn } from '../support/cli.ts';
+import { callAll, converse, outline } from '../support/converse.ts';
 import { puppet } from '../support/puppet.ts';
 import { call, lastResults, resultText, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
 
@@ -45,4 +46,106 @@ test.each([false, true])('launches the server once (modern: %s)', async (modern)
   expect(stdout).toContain(`puppet 1.0.0 (protocol ${modern ? '2026-07-28' : '2025-11-25'})`);
   expect(resultText(lastResults(api.requests[1])[0])).toBe('pong');
   expect(server.pids()).toHaveLength(1);
+});
+
+test('runs the calls of one reply at the same time, and answers in call order', async () => {
+  // `first` can only end after `second` has.
+  const server = puppet(
+    `{ tools: {
+      first: { run: async () => { await released; await sleep(20); return text('one'); } },
+      second: { run: () => { release(); return text('two'); } },
+    } }`,
+    'let release; const released = new Promise((resolve) => { release = resolve; })',
+  );
+  const { results, requests } = await converse(
+    server.argv,
+    ['Go'],
+    [callAll('first', 'second'), say('Done.')],
+  );
+
+  expect(results().map(resultText)).toEqual(['one', 'two']);
+  expect(results().map((result) => result.tool_use_id)).toEqual(
+    requests[1].messages[1].content.map(({ id }) => id),
+  );
+});
+
+test.each([[[]], [['--no-stream']]])('returns each turn unchanged, and reads the cache %j', async (flags) => {
+  const server = puppet(`{ instructions: 'Be brief.', tools: { ping: { run: () => text('pong') } } }`);
+  const turn = [
+    { type: 'thinking', thinking: 'Let me see.', signature: 'c2lnbmVk' },
+    { type: 'redacted_thinking', data: 'b3BhcXVl' },
+    { type: 'from_the_future', payload: { deep: [1, null] } },
+    text('Pinging 🏓'),
+    toolUse('ping', { quote: 'a "b"\n', list: [1.5, {}] }, 'toolu_1'),
+  ];
+  const { stdout, requests } = await converse(
+    [...flags, ...server.argv],
+    ['Ping', 'Again?'],
+    [{ content: turn, chunkSize: 3 }, say('Pong.'), say('No.')],
+  );
+
+  expect(requests[2].messages[1]).toEqual({ role: 'assistant', content: turn });
+  expect(stdout).toContain('Thinking: Let me see.\nPinging 🏓\n');
+  expect(stdout).toMatch(/No\.\n\d+ tokens in \([1-9]\d* cached\)/);
+  const settings = requests.map(({ messages, ...rest }) => rest);
+  expect(settings.slice(1)).toEqual([settings[0], settings[0]]);
+  expect(settings[0]).toEqual({
+    model: 'claude-sonnet-5-6',
+    max_tokens: 10_000,
+    system: expect.stringMatching(/"puppet".*\nBe brief\.$/),
+    tools: [{ name: 'ping', input_schema: { type: 'object' } }],
+    thinking: { type: 'adaptive', display: 'summarized' },
+    cache_control: { type: 'ephemeral' },
+    ...(flags.length === 0 && { stream: true }),
+  });
+});
+
+test.each([
+  [
+    ['--system', 'Be rude.', '--max-tokens', '50000', '--no-stream'],
+    {},
+    { system: 'Be rude.', max_tokens: 50_000 },
+  ],
+  [['--no-instructions'], {}, { system: expect.not.stringContaining('Be brief') }],
+  [
+    ['--effort', 'low'],
+    { ANTHROPIC_MODEL: 'claude-opus-5-6' },
+    { model: 'claude-opus-5-6', output_config: { effort: 'low' } },
+  ],
+  // The SDK has a console warning for this one, and it refuses adaptive thinking.
+  [['-m', 'claude-opus-4-5'], { ANTHROPIC_MODEL: 'claude-opus-5-6' }, { model: 'claude-opus-4-5' }],
+])('sends what %j asks for', async (flags, env, expected) => {
+  const server = puppet(`{ instructions: 'Be brief.' }`);
+  const { requests, stderr } = await converse([...flags, ...server.argv], ['Hi'], [say('Hello.')], { env });
+
+  expect(requests).toMatchObject([expected]);
+  expect(stderr).toBe('');
+});
+
+test('forgets at clear, and stops at quit', async () => {
+  const { requests, code } = await converse(
+    puppet().argv,
+    ['One', '', ' CLEAR ', 'Two', 'Quit', 'Three'],
+    () => say('Yes.'),
+  );
+
+  expect(requests.map(outline)).toEqual([['One'], ['Two']]);
+  expect(code).toBe(0);
+});
+
+test('reads a .env as Windows saves it, and names a placeholder', async () => {
+  const cwd = scratchFolder();
+  const api = await standIn([say('Hello.')]);
+  const options = { cwd, env: { ANTHROPIC_BASE_URL: undefined }, input: 'Hi\n' };
+  const dotenv = (key) =>
+    `\ufeffexport ANTHROPIC_API_KEY = "${key}" \r\nANTHROPIC_BASE_URL=${api.url}/v1\r\n`;
+
+  writeFileSync(join(cwd, '.env'), dotenv(api.key));
+  expect((await run(puppet().argv, options)).stdout).toContain('Hello.');
+
+  writeFileSync(join(cwd, '.env'), dotenv('your-api-key-here'));
+  expect(await run(puppet().argv, options)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('placeholder'),
+  });
 });

@@ -12,6 +12,8 @@ export interface ParsedLine {
 
 /** Stray text that has no newline ends up in front of the next message, which is rescued from behind it. */
 export function parseLine(line: string): ParsedLine {
+  // A parse that fails is slow, and a flood of them would starve our timers and signals.
+  if (!/"(?:jsonrpc|id)"/.test(line)) return { messages: [], stray: line.trim() };
   const whole = [parseJson(line)].flat();
   if (whole.length > 0 && whole.every(isMessage)) return { messages: whole, stray: '' };
   let tries = 0;

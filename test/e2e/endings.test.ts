@@ -1,0 +1,61 @@
+import { expect, test } from 'vitest';
+import { converse, outline, timesIn } from '../support/converse.ts';
+import { puppet } from '../support/puppet.ts';
+import { call, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
+
+const PING = `{ tools: { ping: { run: () => text('pong') } } }`;
+const ROUND = ['Ask', 'thinking', 'tool_use', 'tool_result'];
+const TOOLS_RAN = 'Tools had already run';
+const wantsTool = [text('Half'), toolUse('ping')];
+
+test.each([
+  ['answered', say('Answer'), 'Answer\n', [...ROUND, 'Answer']],
+  [
+    'cut off',
+    { content: wantsTool, stop_reason: 'max_tokens' },
+    '\n[Reply cut off at the max_tokens limit]\n',
+    ROUND,
+  ],
+  [
+    'out of window',
+    { content: wantsTool, stop_reason: 'model_context_window_exceeded' },
+    'window is full',
+    ROUND,
+  ],
+  ['empty', { content: [thinking('Hm.'), text(' \n')] }, '\n[The model gave no answer]\n', ROUND],
+  ['at the turn limit', call('ping'), '\n[Stopped after 1 tool-use turns]\n', ROUND],
+  [
+    'refused',
+    { content: wantsTool, stop_reason: 'refusal' },
+    '\n[The model declined to answer; the query is not kept in history]\n',
+    [],
+  ],
+  ['by an API error', { status: 400, message: 'No good' }, 'Error: The API answered 400 (No good).', []],
+  ['for an unknown reason', { content: wantsTool, stop_reason: 'pause_turn' }, 'stop_reason pause_turn', []],
+  ['with a malformed call', { content: [toolUse('ping', [1])] }, 'reply is malformed', []],
+])('a query that ends %s', async (_, ending, notice, kept) => {
+  const server = puppet(PING);
+  const { code, stdout, stderr, requests } = await converse(
+    ['--max-turns', '1', ...server.argv],
+    ['Before', 'Ask', 'After'],
+    [say('Fine'), { content: [thinking('Ping it.'), toolUse('ping')] }, ending, say('Still here')],
+  );
+
+  expect(stdout + stderr).toContain(notice);
+  expect(outline(requests[3])).toEqual(['Before', 'Fine', ...kept, 'After']);
+  expect(timesIn(stderr, TOOLS_RAN)).toBe(kept.length === 0 ? 1 : 0);
+  expect(server.received('tools/call')).toHaveLength(1);
+  expect(stdout).toContain('Still here');
+  expect(code).toBe(0);
+});
+
+test('keeps the query alone when its first reply is empty, and says nothing of tools that never ran', async () => {
+  const { stderr, requests } = await converse(
+    puppet().argv,
+    ['One', 'Two', 'Three'],
+    [{ content: [] }, { content: [], stop_reason: 'refusal' }, say('Yes')],
+  );
+
+  expect(outline(requests[2])).toEqual(['One', 'Three']);
+  expect(stderr).toBe('');
+});
