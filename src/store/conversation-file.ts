@@ -80,7 +80,9 @@ export class ConversationFile {
     if (change.type === 'undo') {
       this.#unwritten.push({ type: 'undo', id: this.#ids.pop() ?? '' });
     } else {
-      const [id, after, time] = [newId(), this.#ids.at(-1) ?? null, new Date().toISOString()];
+      const id = newId();
+      const after = this.#ids.at(-1) ?? null;
+      const time = new Date().toISOString();
       this.#unwritten.push({ type: 'exchange', id, after, time, ...change.exchange });
       this.#ids.push(id);
     }

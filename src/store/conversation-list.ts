@@ -36,9 +36,8 @@ export async function listConversations(home: string, warn: (message: string) =>
 /** The id that starts with `prefix`. Since it is picked from the folder, what was typed is never a path. */
 export async function resolveId(home: string, prefix: string): Promise<string> {
   const ids = await savedIds(home);
-  const [id, ...others] = ids.includes(prefix)
-    ? [prefix]
-    : ids.filter((one) => one.startsWith(prefix.toLowerCase()));
+  if (ids.includes(prefix)) return prefix;
+  const [id, ...others] = ids.filter((one) => one.startsWith(prefix.toLowerCase()));
   if (id === undefined || prefix === '') {
     throw new McpChatError(
       'usage',

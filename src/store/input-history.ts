@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { messageOf } from '../base/errors.ts';
 import { appendRecords, readRecords, toLine } from './json-lines.ts';
 
@@ -11,8 +10,8 @@ const MAX_SAVED_CHARS = 10_000;
 /** What the arrow keys bring back. */
 export class InputHistory {
   /** Oldest first. */
-  readonly lines: string[] = [];
-  #save?: (line: string) => void;
+  readonly lines: string[];
+  readonly #save?: (line: string) => void;
 
   /** A history that lasts between runs, unless its file is from a newer version. */
   static async open(
@@ -20,29 +19,26 @@ export class InputHistory {
     name: string,
     onWriteError: (message: string) => void,
   ): Promise<InputHistory> {
-    const history = new InputHistory();
     const path = join(home, `${name}-history.jsonl`);
-    try {
-      for await (const record of readRecords(path)) {
-        if (Number(record?.version) > HEADER.version) return new InputHistory();
-        if (typeof record?.line === 'string') history.lines.push(record.line);
-      }
-      if (history.lines.length > 2 * KEPT_LINES) {
-        history.lines.splice(0, history.lines.length - KEPT_LINES);
-        const records = [HEADER, ...history.lines.map((line) => ({ line }))];
-        await writeFileAtomic(path, records.map(toLine).join(''), { mode: 0o600 });
-      }
-    } catch {
-      // Most often there is no file yet. Any other fault shows when a line is saved.
+    // Most often there is no file yet. Any other fault shows when a line is saved.
+    const lines = await readLines(path).catch(() => []);
+    if (!lines) return new InputHistory();
+    if (lines.length > 2 * KEPT_LINES) {
+      lines.splice(0, lines.length - KEPT_LINES);
+      await rewrite(path, lines).catch((error: unknown) => onWriteError(messageOf(error)));
     }
-    history.#save = (line) => {
+    return new InputHistory(lines, (line) => {
       try {
         appendRecords(path, HEADER, [{ line }]);
       } catch (error) {
         onWriteError(messageOf(error));
       }
-    };
-    return history;
+    });
+  }
+
+  constructor(lines: string[] = [], save?: (line: string) => void) {
+    this.lines = lines;
+    this.#save = save;
   }
 
   add(line: string): void {
@@ -50,4 +46,20 @@ export class InputHistory {
     this.lines.push(line);
     if (line.length <= MAX_SAVED_CHARS) this.#save?.(line);
   }
+}
+
+/** Gives nothing for a file from a newer version. */
+async function readLines(path: string): Promise<string[] | undefined> {
+  const lines: string[] = [];
+  for await (const record of readRecords(path)) {
+    if (Number(record?.version) > HEADER.version) return undefined;
+    if (typeof record?.line === 'string') lines.push(record.line);
+  }
+  return lines;
+}
+
+async function rewrite(path: string, lines: string[]): Promise<void> {
+  const { default: writeFileAtomic } = await import('write-file-atomic');
+  const records = [HEADER, ...lines.map((line) => ({ line }))];
+  await writeFileAtomic(path, records.map(toLine).join(''), { mode: 0o600 });
 }

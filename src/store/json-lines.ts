@@ -3,12 +3,14 @@ import {
   closeSync,
   createReadStream,
   fstatSync,
+  ftruncateSync,
   mkdirSync,
   openSync,
   readSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { createInterface } from 'node:readline';
+import { McpChatError, messageOf } from '../base/errors.ts';
 import { isObject, type JsonObject, parseJson } from '../base/json.ts';
 
 const NEWLINE = 0x0a;
@@ -22,8 +24,9 @@ export function appendRecords(path: string, header: object, records: object[]): 
   const file = openSync(path, 'a+', 0o600);
   try {
     const { size } = fstatSync(file);
-    const lines = (size === 0 ? [header, ...records] : records).map(toLine);
-    appendFileSync(file, (endsInTornLine(file, size) ? '\n' : '') + lines.join(''));
+    const lines = records.map(toLine).join('');
+    if (size === 0) startFile(file, toLine(header) + lines);
+    else appendFileSync(file, endsInTornLine(file, size) ? `\n${lines}` : lines);
   } finally {
     closeSync(file);
   }
@@ -38,6 +41,8 @@ export async function* readRecords(path: string): AsyncGenerator<JsonObject | un
       const record = parseJson(line.trim());
       yield isObject(record) ? record : undefined;
     }
+  } catch (error) {
+    throw new McpChatError('config', `Could not read ${path}: ${messageOf(error)}`);
   } finally {
     input.destroy();
   }
@@ -48,7 +53,17 @@ export function toLine(record: object): string {
   return `${JSON.stringify(record).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029')}\n`;
 }
 
+/** A torn line is skipped, but a torn header would make all that is added later unreadable. */
+function startFile(file: number, text: string): void {
+  try {
+    appendFileSync(file, text);
+  } catch (error) {
+    ftruncateSync(file);
+    throw error;
+  }
+}
+
 function endsInTornLine(file: number, size: number): boolean {
   const last = Buffer.alloc(1);
-  return size > 0 && readSync(file, last, 0, 1, size - 1) === 1 && last[0] !== NEWLINE;
+  return readSync(file, last, 0, 1, size - 1) === 1 && last[0] !== NEWLINE;
 }
