@@ -4,18 +4,15 @@ import type {
   ElicitRequestURLParams,
   ElicitResult,
 } from '@modelcontextprotocol/client';
-import { isObject } from '../base/json.ts';
-import { type Parameter, parametersOf } from '../base/schema/parameters.ts';
+import { McpChatError } from '../base/errors.ts';
+import { parametersOf } from '../base/schema/parameters.ts';
 import { excerpt } from '../base/text.ts';
-import { compileSchema } from '../mcp/validator.ts';
+import { cancelled } from '../base/waiting.ts';
 import { safeJson } from '../terminal/sanitize.ts';
 import type { Terminal } from '../terminal/terminal.ts';
-import { bold, dim, lines, yellow } from '../terminal/text.ts';
-import { badArguments } from './arguments/json.ts';
-import { typedItem, typedValue } from './arguments/types.ts';
-import { askForValue, choose, type Dialogue } from './questions.ts';
-
-type Content = NonNullable<ElicitResult['content']>;
+import { bold, lines, yellow } from '../terminal/text.ts';
+import { askForFields } from './form.ts';
+import { choose, type Dialogue } from './questions.ts';
 
 /** A server's question to the user. As the specification asks: name the server, and let the user review or refuse. */
 export async function elicit(
@@ -30,11 +27,18 @@ export async function elicit(
     );
     return { action: 'decline' };
   }
-  return terminal.dialogue((ask) => {
-    terminal.tell([bold(`${server} asks: `), request.message]);
-    const dialogue = { ask, terminal, signal };
-    return request.mode === 'url' ? visit(request, dialogue) : fillIn(request, dialogue);
-  });
+  try {
+    return await terminal.dialogue((ask) => {
+      // It may have been withdrawn while another question was open.
+      if (signal.aborted) throw cancelled();
+      terminal.tell([bold(`${server} asks: `), request.message]);
+      const dialogue = { ask, terminal, signal };
+      return request.mode === 'url' ? visit(request, dialogue) : fillIn(request, dialogue);
+    });
+  } catch (error) {
+    if (error instanceof McpChatError && error.code === 'cancelled') return { action: 'cancel' };
+    throw error;
+  }
 }
 
 /** The URL is shown in full, and is never fetched by us. */
@@ -65,58 +69,18 @@ async function fillIn(
   dialogue: Dialogue,
 ): Promise<ElicitResult> {
   const fields = parametersOf(requestedSchema);
-  const consent = await choose(
-    fields.length > 0 ? 'Fill in its form?' : 'Accept?',
-    ['yes', 'no', 'cancel'],
-    dialogue,
-  );
+  const question = fields.length > 0 ? 'Fill in its form?' : 'Accept?';
+  const consent = await choose(question, ['yes', 'no', 'cancel'], dialogue);
   if (consent !== 'yes') return refusal(consent);
   if (fields.length === 0) return { action: 'accept', content: {} };
   for (;;) {
-    const answers: [string, Content[string]][] = [];
-    for (const field of fields) {
-      const titles = titlesOf(field);
-      if (titles) dialogue.terminal.tell(dim(titles));
-      const answer = await askForValue(field, (text) => readAnswer(text, field), dialogue);
-      if (!answer) return { action: 'cancel' };
-      if (isFormValue(answer.value)) answers.push([field.name, answer.value]);
-    }
-    const content = Object.fromEntries(answers);
+    const content = await askForFields(fields, dialogue);
+    if (!content) return { action: 'cancel' };
     dialogue.terminal.tell(safeJson(content, 2));
     const verdict = await choose('Send this?', ['yes', 'edit', 'no', 'cancel'], dialogue);
     if (verdict === 'yes') return { action: 'accept', content };
     if (verdict !== 'edit') return refusal(verdict);
   }
-}
-
-function readAnswer(text: string, field: Parameter): unknown {
-  const { name, schema, required } = field;
-  if (text.trim() === '') {
-    if (required && !('default' in field)) throw badArguments(`${name} is required. Ctrl-D cancels.`);
-    return field.default;
-  }
-  const value =
-    schema.type === 'array' && !text.startsWith('[')
-      ? text.split(',').map((item, index) => typedItem(item.trim(), index, field))
-      : typedValue(text, field);
-  const verdict = compileSchema({ properties: { [name]: schema } })({ [name]: value });
-  if (verdict.kind === 'invalid') throw badArguments(`${verdict.problem.replace(/^\//, '')}.`);
-  return value;
-}
-
-/** A form may give its field a title, and each choice a title to go with the value that is typed. */
-function titlesOf({ schema }: Parameter): string {
-  const item = isObject(schema.items) ? schema.items : schema;
-  const choices = [item.oneOf, item.anyOf]
-    .flat()
-    .filter(isObject)
-    .map((one) => `${one.const}: ${one.title}`);
-  const advice = schema.type === 'array' ? 'Separate choices with commas' : undefined;
-  return [schema.title, ...choices, advice].filter(Boolean).join('\n');
-}
-
-function isFormValue(value: unknown): value is Content[string] {
-  return Array.isArray(value) || ['string', 'number', 'boolean'].includes(typeof value);
 }
 
 function refusal(answer: 'no' | 'cancel' | undefined): ElicitResult {

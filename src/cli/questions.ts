@@ -1,6 +1,9 @@
 import { McpChatError } from '../base/errors.ts';
+import { isObject } from '../base/json.ts';
+import { choicesOf } from '../base/schema/outline.ts';
 import type { Parameter } from '../base/schema/parameters.ts';
 import { excerpt } from '../base/text.ts';
+import type { Completions } from '../terminal/completions.ts';
 import type { Ask, Terminal } from '../terminal/terminal.ts';
 import { bold, dim } from '../terminal/text.ts';
 
@@ -32,16 +35,13 @@ export async function askForValue(
   read: (text: string) => unknown,
   { ask, terminal, signal }: Dialogue,
 ): Promise<{ value: unknown } | undefined> {
-  const { name, type, description, required, choices } = parameter;
+  const { name, type, description, required } = parameter;
   const fallback = 'default' in parameter ? `, default ${JSON.stringify(parameter.default)}` : '';
   const prompt = [
     bold(excerpt(name, 80)),
     ` (${type}${required ? '' : ', optional'}${excerpt(fallback, 80)}): `,
   ];
-  const complete = async (word: string): Promise<{ word: string; choices: string[] }> => ({
-    word,
-    choices: choices?.map(String) ?? [],
-  });
+  const complete = async (word: string): Promise<Completions> => ({ word, choices: knownValues(parameter) });
   if (description) terminal.tell(dim(description));
   for (;;) {
     const text = await ask({ prompt, complete, signal });
@@ -53,4 +53,11 @@ export async function askForValue(
       terminal.error(error.message);
     }
   }
+}
+
+/** The values that Tab offers for a parameter, or for an item of it. */
+export function knownValues({ choices, type, schema }: Parameter): string[] {
+  if (type === 'boolean') return ['true', 'false'];
+  const values = isObject(schema.items) ? choicesOf(schema.items) : choices;
+  return values?.map(String) ?? [];
 }

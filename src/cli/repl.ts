@@ -1,12 +1,12 @@
-import { anySignal, Queue } from '../base/waiting.ts';
+import { anySignal, Queue, untilAborted } from '../base/waiting.ts';
 import { InputHistory } from '../store/input-history.ts';
-import type { Completions } from '../terminal/editor.ts';
-import { bold, cyan } from '../terminal/text.ts';
+import type { Completions } from '../terminal/completions.ts';
+import { bold, cyan, yellow } from '../terminal/text.ts';
 import type { CallLog } from './explorer/call-log.ts';
 import type { Explorer } from './explorer/command.ts';
 import type { Run } from './run.ts';
+import type { Watcher } from './watch.ts';
 
-const COMPLETION_MS = 2000;
 const QUIT = /^\/?(quit|exit|q)$/i;
 
 export interface Repl {
@@ -19,28 +19,19 @@ export interface Repl {
 
 /** Read a line, handle it, and go on whatever came of it. The chat and the explorer both run on this. */
 export async function repl(run: Run, { name, prompt, calls, handle, complete }: Repl): Promise<void> {
-  const { terminal, serverOutput, signal } = run;
-  const { save, watch } = run.invocation.options;
-  const history =
-    save && terminal.isInteractive
-      ? await InputHistory.open(run.home, name, run.onWriteError)
-      : new InputHistory();
+  const { terminal, serverOutput } = run;
+  const history = await openHistory(run, name);
   // A line and a restart take turns, so a server never restarts in the middle of a query.
   const turns = new Queue();
-  const watcher = watch && (await (await import('./watch.ts')).watchAndReload(watch, run, turns));
+  const watcher = await startWatching(run, turns);
   const input = await terminal.openLines();
-  const completeOrNothing = (text: string): Promise<Completions> =>
-    complete(text, { run, signal: AbortSignal.timeout(COMPLETION_MS) }).catch(() => ({
-      word: '',
-      choices: [],
-    }));
 
-  while (!signal.aborted) {
+  while (!run.signal.aborted) {
     const typed = await input.readLine({
       prompt: bold(cyan(prompt)),
       history: history.lines,
-      complete: completeOrNothing,
-      signal,
+      complete: (beforeCursor, signal) => complete(beforeCursor, { run, signal }),
+      signal: run.signal,
     });
     const line = typed?.trim();
     if (line === undefined || QUIT.test(line)) break;
@@ -48,14 +39,41 @@ export async function repl(run: Run, { name, prompt, calls, handle, complete }: 
     history.add(line);
 
     const interrupt = new AbortController();
+    const signal = anySignal(run.signal, interrupt.signal);
     terminal.onInterrupt = () => interrupt.abort();
     watcher?.flush();
-    await turns.run(async () => {
-      serverOutput.startAfresh();
-      await handle(line, { run, calls, signal: anySignal(signal, interrupt.signal) }).catch(
-        (error: unknown) => serverOutput.showError(error),
-      );
-    });
+    try {
+      await inTurn(turns, signal, () => {
+        serverOutput.startAfresh();
+        return handle(line, { run, calls, signal });
+      });
+    } catch (error) {
+      if (signal.aborted) terminal.print(yellow('[Cancelled]'));
+      else serverOutput.showError(error);
+    }
   }
   await watcher?.close();
+}
+
+/** Ctrl-C ends the wait for a restart at once. Work that has begun is left to wind itself up. */
+async function inTurn(turns: Queue, signal: AbortSignal, work: () => Promise<void>): Promise<void> {
+  const myTurn = turns.run(async () => {});
+  const done = turns.run(async () => (signal.aborted ? undefined : work()));
+  await untilAborted(myTurn, signal);
+  await done;
+}
+
+async function openHistory(
+  { invocation, terminal, home, onWriteError }: Run,
+  name: string,
+): Promise<InputHistory> {
+  const isKept = invocation.options.save && terminal.isInteractive;
+  return isKept ? InputHistory.open(home, name, onWriteError) : new InputHistory();
+}
+
+async function startWatching(run: Run, turns: Queue): Promise<Watcher | undefined> {
+  const paths = run.invocation.options.watch;
+  if (!paths) return undefined;
+  const { watchAndReload } = await import('./watch.ts');
+  return watchAndReload(paths, run, turns);
 }

@@ -1,27 +1,22 @@
-import { createInterface } from 'node:readline/promises';
+import { createInterface, type Interface } from 'node:readline/promises';
 import { PassThrough } from 'node:stream';
-import { CTRL_C, type Keyboard } from './keyboard.ts';
-import { paragraph } from './layout.ts';
-import { plainPainter, readlinePainter } from './painters.ts';
+import { untilAborted } from '../base/waiting.ts';
+import { type Completions, commonStart, inColumns, matchesOf } from './completions.ts';
+import type { Keyboard } from './keyboard.ts';
+import { CTRL_C, CTRL_D, ENTER, type Input, isKey, TAB } from './keys.ts';
+import { OneLine } from './one-line.ts';
+import { type Painter, plainPainter, readlinePainter } from './painters.ts';
 import { sanitize } from './sanitize.ts';
 import { type Output, type Screen, takesColour, takesEscapes, widthOf } from './screen.ts';
 import { render, type Text } from './text.ts';
 
-/** Readline edits one line, so this stands for a line break in a paste or in history. */
-const LINE_BREAK = '␤';
-const MAX_CHOICES_SHOWN = 100;
-
-/** What could be typed in place of `word`, the text just before the cursor. */
-export interface Completions {
-  word: string;
-  choices: string[];
-}
+const COMPLETION_MS = 2000;
 
 export interface EditOptions {
   prompt: Text;
   /** Oldest first. */
   history?: string[];
-  complete?: (beforeCursor: string) => Promise<Completions>;
+  complete?: (beforeCursor: string, signal: AbortSignal) => Promise<Completions>;
   hidden?: boolean;
   signal?: AbortSignal;
 }
@@ -35,114 +30,135 @@ export interface Devices {
 export type Edited = { ended: 'enter' | 'interrupt'; text: string } | { ended: 'eof' };
 
 /** Lets the user edit one line. Readline gets its keys from us, so it never sees what comes after Enter. */
-export function editLine(
-  options: EditOptions,
-  { keyboard, screen, output }: Devices,
-  onDone: (edited: Edited) => void,
-): void {
-  const { prompt, history = [], complete, hidden = false, signal } = options;
-  const readlineDraws = takesEscapes(output) && !hidden;
-  const input = new PassThrough();
-  const readline = createInterface({
-    input,
-    output: readlineDraws ? output : undefined,
-    terminal: true,
-    prompt: render(prompt, takesColour(output)),
-    history: history.map(toOneLine).reverse(),
-    historySize: history.length + 1,
-  });
-  const painter = readlineDraws ? readlinePainter(readline, output) : plainPainter(readline, output, hidden);
-  let state: 'reading' | 'completing' | 'done' = 'reading';
+export class LineEditor {
+  readonly edited: Promise<Edited>;
+  readonly #options: EditOptions;
+  readonly #devices: Devices;
+  readonly #keys = new PassThrough();
+  readonly #oneLine = new OneLine();
+  readonly #readline: Interface;
+  readonly #painter: Painter;
+  #resolve?: (edited: Edited) => void;
+  /** Set while keys wait for the answer to a Tab. */
+  #completion?: AbortController;
 
-  function finish(edited: Edited): void {
-    if (state === 'done') return;
-    state = 'done';
-    if (edited.ended !== 'enter' && readlineDraws) {
-      readline.write(null, { name: 'end' });
-      output.write('\n');
+  constructor(options: EditOptions, devices: Devices) {
+    const { prompt, history = [], hidden = false, signal } = options;
+    const { output } = devices;
+    const readlineDraws = takesEscapes(output) && !hidden;
+    this.#options = options;
+    this.#devices = devices;
+    this.#readline = createInterface({
+      input: this.#keys,
+      output: readlineDraws ? output : undefined,
+      terminal: true,
+      prompt: render(prompt, takesColour(output)),
+      history: history.map((line) => this.#oneLine.fold(line)).reverse(),
+      historySize: history.length + 1,
+    });
+    this.#painter = readlineDraws
+      ? readlinePainter(this.#readline, output)
+      : plainPainter(this.#readline, output, hidden);
+    this.edited = new Promise((resolve) => {
+      this.#resolve = resolve;
+    });
+    process.stdin.on('end', this.#giveUp);
+    signal?.addEventListener('abort', this.#giveUp);
+    if (signal?.aborted) this.#giveUp();
+  }
+
+  /** Puts the line on the screen and takes the keyboard, unless it is finished. */
+  show(): void {
+    if (!this.#resolve) return;
+    const { screen, keyboard } = this.#devices;
+    keyboard.open();
+    screen.endLine();
+    screen.status?.erase();
+    screen.prompt = this.#painter;
+    this.#painter.draw();
+    keyboard.claim(() => this.#takeInput());
+  }
+
+  hide(): void {
+    if (!this.#isShown) return;
+    this.#completion?.abort();
+    this.#painter.erase();
+    this.#devices.screen.prompt = undefined;
+    this.#devices.keyboard.release();
+  }
+
+  get #text(): string {
+    return this.#oneLine.unfold(this.#readline.line);
+  }
+
+  get #isShown(): boolean {
+    return this.#devices.screen.prompt === this.#painter;
+  }
+
+  readonly #giveUp = (): void => this.#finish({ ended: 'eof' });
+
+  #finish(edited: Edited): void {
+    this.hide();
+    process.stdin.off('end', this.#giveUp);
+    this.#options.signal?.removeEventListener('abort', this.#giveUp);
+    this.#readline.close();
+    this.#resolve?.(edited);
+    this.#resolve = undefined;
+  }
+
+  #takeInput(): void {
+    const { queue } = this.#devices.keyboard;
+    if (queue.some((input) => isKey(input, CTRL_C))) this.#completion?.abort();
+    while (this.#isShown && !this.#completion) {
+      const input = queue.shift();
+      if (!input) break;
+      this.#take(input);
     }
-    painter.finish();
-    screen.overlays.delete(painter);
-    keyboard.onInput = undefined;
-    signal?.removeEventListener('abort', giveUp);
-    process.stdin.off('end', giveUp);
-    readline.close();
-    onDone(edited);
-    setImmediate(() => keyboard.dispatch());
+    if (this.#isShown) this.#painter.update();
   }
 
-  function giveUp(): void {
-    finish({ ended: 'eof' });
+  #take(input: Input): void {
+    if ('paste' in input) this.#readline.write(this.#oneLine.fold(input.paste));
+    else if (input.key === TAB) void this.#completeWord();
+    else if (input.key === CTRL_C) this.#finish({ ended: 'interrupt', text: this.#text });
+    else if (input.key === CTRL_D && this.#text === '') this.#submit({ ended: 'eof' });
+    else if (input.key === ENTER) this.#submit({ ended: 'enter', text: this.#text });
+    // One at a time: given several, Node 20's readline adds them at the end, wherever the cursor is.
+    else this.#keys.emit('data', input.key);
   }
 
-  function takeInput(): void {
-    while (state === 'reading') {
-      const next = keyboard.queue.shift();
-      if (!next) return;
-      if ('paste' in next) readline.write(toOneLine(next.paste));
-      else if (next.keys === CTRL_C) finish({ ended: 'interrupt', text: readline.line });
-      else if (next.keys === '\t') void completeWord();
-      else if (next.keys === '\x04' && readline.line === '') giveUp();
-      else input.emit('data', next.keys);
-      if (screen.overlays.has(painter)) painter.update();
-    }
+  /** Leaves the line in the scrollback, with the line breaks of a paste as they were. */
+  #submit(edited: Edited): void {
+    const { screen, output } = this.#devices;
+    this.#finish(edited);
+    screen.writeLine(output, this.#readline.getPrompt() + (this.#options.hidden ? '' : sanitize(this.#text)));
   }
 
-  async function completeWord(): Promise<void> {
+  async #completeWord(): Promise<void> {
+    const { complete } = this.#options;
     if (!complete) return;
-    state = 'completing';
-    const { word, choices } = await complete(readline.line.slice(0, readline.cursor));
-    if (state !== 'completing') return;
-    const matches = [...new Set(choices)].filter(
-      (choice) => choice.startsWith(word) && toOneLine(choice) === choice,
-    );
-    const addition = commonStart(matches).slice(word.length);
-    if (addition) readline.write(addition);
-    else if (matches.length > 1) screen.writeLine(output, listOf(matches, widthOf(output)));
-    painter.update();
-    state = 'reading';
-    takeInput();
+    const completion = new AbortController();
+    const timer = setTimeout(() => completion.abort('Timed out'), COMPLETION_MS);
+    this.#completion = completion;
+    const beforeCursor = this.#readline.line.slice(0, this.#readline.cursor);
+    const asked = untilAborted(complete(beforeCursor, completion.signal), completion.signal);
+    // A Tab that fails offers nothing. Entering the line shows the error.
+    const found = await asked.catch(() => undefined);
+    clearTimeout(timer);
+    this.#completion = undefined;
+    if (found && this.#isShown) this.#offer(found);
+    this.#takeInput();
   }
 
-  readline.on('line', (line) => finish({ ended: 'enter', text: line.replaceAll(LINE_BREAK, '\n') }));
-  readline.on('SIGTSTP', () => {
-    painter.erase();
-    keyboard.suspend(painter.draw);
-  });
-  signal?.addEventListener('abort', giveUp);
-  process.stdin.on('end', giveUp);
-
-  for (const overlay of screen.overlays) overlay.erase();
-  screen.endLine();
-  screen.overlays.add(painter);
-  keyboard.open();
-  painter.draw();
-  keyboard.onInput = takeInput;
-  if (signal?.aborted) giveUp();
-  takeInput();
-}
-
-function toOneLine(text: string): string {
-  return sanitize(text).replace(/\r?\n/g, LINE_BREAK);
-}
-
-function commonStart([first = '', ...others]: string[]): string {
-  let common = [...first];
-  for (const other of others) {
-    const characters = [...other];
-    const differs = common.findIndex((character, index) => character !== characters[index]);
-    if (differs !== -1) common = common.slice(0, differs);
+  #offer(found: Completions): void {
+    const { screen, output } = this.#devices;
+    const matches = matchesOf(found);
+    const common = commonStart(matches);
+    if (common.length >= found.word.length && common !== found.word) {
+      for (const _ of found.word) this.#readline.write(null, { name: 'backspace' });
+      this.#readline.write(common);
+    } else if (matches.length > 1) {
+      screen.writeLine(output, inColumns(matches, widthOf(output)));
+    }
   }
-  return common.join('');
-}
-
-function listOf(choices: string[], width: number): string {
-  const more = choices.length > MAX_CHOICES_SHOWN ? `  … and ${choices.length - MAX_CHOICES_SHOWN} more` : '';
-  return paragraph(
-    choices
-      .slice(0, MAX_CHOICES_SHOWN)
-      .map((choice) => choice.trim())
-      .join('  ') + more,
-    width,
-  );
 }

@@ -1,9 +1,16 @@
-import { createInterface } from 'node:readline';
-import { cancelled, untilAborted } from '../base/waiting.ts';
-import { type Devices, type Edited, type EditOptions, editLine } from './editor.ts';
+import stringWidth from 'string-width';
+import wrapAnsi from 'wrap-ansi';
+import { anySignal, cancelled, Queue } from '../base/waiting.ts';
+import { type Devices, type Edited, type EditOptions, LineEditor } from './editor.ts';
 import { Keyboard } from './keyboard.ts';
-import { type Output, type Screen, takesColour } from './screen.ts';
-import { dim, render } from './text.ts';
+import { type Output, type Screen, takesColour, widthOf } from './screen.ts';
+import { dim, render, type Text } from './text.ts';
+
+const MIN_ANSWER_COLUMNS = 10;
+const LEAVE_HINT = dim('Press Ctrl-C again to leave.');
+
+/** Gives nothing for Ctrl-D. Ctrl-C cancels the work that the question is part of. */
+export type Ask = (options: EditOptions) => Promise<string | undefined>;
 
 /** Where the lines of the chat and the explorer come from. */
 export interface LineSource {
@@ -11,47 +18,33 @@ export interface LineSource {
   readLine(options: EditOptions): Promise<string | undefined>;
 }
 
-/** Every line of a pipe, in order. Each is echoed, so that the transcript reads as it would at a terminal. */
-export class PipedInput implements LineSource {
-  readonly #screen: Screen;
-  readonly #lines = createInterface({ input: process.stdin, crlfDelay: Infinity })[Symbol.asyncIterator]();
-
-  constructor(screen: Screen) {
-    this.#screen = screen;
-  }
-
-  async readLine({ prompt, signal }: EditOptions): Promise<string | undefined> {
-    this.#screen.write(process.stdout, render(prompt, takesColour(process.stdout)));
-    const { value, done } = await untilAborted(this.#lines.next(), signal);
-    this.#screen.write(process.stdout, `${done ? '' : render(value, false)}\n`);
-    return done ? undefined : value;
-  }
-}
-
+/** The lines of a REPL, and the answers to questions, as they are typed. */
 export class TypedInput implements LineSource {
   readonly #devices: Devices;
   readonly #onInterrupt: () => void;
-  #isRepl = false;
+  readonly #dialogues = new Queue();
+  /** Aborts at the next Ctrl-C, which withdraws the open question and those that wait for their turn. */
+  #interrupted = new AbortController();
+  /** The REPL's latest line. */
+  #line?: LineEditor;
 
   constructor(screen: Screen, output: Output, onInterrupt: () => void) {
-    this.#devices = { screen, output, keyboard: new Keyboard(output, onInterrupt) };
+    this.#devices = { screen, output, keyboard: new Keyboard(screen, output, () => this.#interrupt()) };
     this.#onInterrupt = onInterrupt;
   }
 
   async readLine(options: EditOptions): Promise<string | undefined> {
     const { screen, output } = this.#devices;
-    this.#isRepl = true;
     let earlierLines = '';
     let warned = false;
     for (;;) {
-      const edited = await this.#edit(earlierLines ? { ...options, prompt: dim('... ') } : options);
+      const edited = await this.#editLine(earlierLines ? { ...options, prompt: dim('... ') } : options);
       if (edited.ended === 'eof') return undefined;
       const text = earlierLines + edited.text;
       if (edited.ended === 'interrupt') {
         if (text === '' && warned) return undefined;
         warned = text === '';
-        if (warned)
-          screen.writeLine(output, render(dim('Press Ctrl-C again to leave.'), takesColour(output)));
+        if (warned) screen.writeLine(output, render(LEAVE_HINT, takesColour(output)));
         earlierLines = '';
       } else if (edited.text.endsWith('\\')) {
         earlierLines = `${text.slice(0, -1)}\n`;
@@ -62,22 +55,64 @@ export class TypedInput implements LineSource {
     }
   }
 
-  /** Gives nothing for Ctrl-D. Ctrl-C cancels the work that the question is part of. */
-  async ask(options: EditOptions): Promise<string | undefined> {
-    const { keyboard } = this.#devices;
-    const edited = await keyboard.withFreshInput(() => this.#edit(options));
-    // Only a REPL has a later prompt to keep keys for.
-    if (!this.#isRepl) keyboard.close();
-    if (edited.ended === 'interrupt') this.#onInterrupt();
-    if (edited.ended === 'interrupt' || options.signal?.aborted) throw cancelled();
-    return edited.ended === 'enter' ? edited.text : undefined;
+  /** A server may ask at any moment, so a line that is being typed makes way until the questions are over. */
+  dialogue<T>(converse: (ask: Ask) => Promise<T>): Promise<T> {
+    const { signal } = this.#interrupted;
+    return this.#dialogues.run(async () => {
+      if (signal.aborted) throw cancelled();
+      this.#line?.hide();
+      try {
+        return await converse((options) =>
+          this.#ask({ ...options, signal: anySignal(signal, options.signal) }),
+        );
+      } finally {
+        // Only a REPL has a later prompt to keep keys for.
+        if (this.#line) this.#line.show();
+        else this.close();
+      }
+    });
   }
 
   close(): void {
+    this.#devices.screen.prompt?.erase();
     this.#devices.keyboard.close();
   }
 
-  #edit(options: EditOptions): Promise<Edited> {
-    return new Promise((resolve) => editLine(options, this.#devices, resolve));
+  #interrupt(): void {
+    this.#interrupted.abort();
+    this.#interrupted = new AbortController();
+    this.#onInterrupt();
+  }
+
+  /** The prompt waits for a question that is still open. */
+  #editLine(options: EditOptions): Promise<Edited> {
+    const line = new LineEditor(options, this.#devices);
+    void this.#dialogues.run(async () => {
+      this.#line = line;
+      line.show();
+    });
+    return line.edited;
+  }
+
+  async #ask(options: EditOptions): Promise<string | undefined> {
+    const edited = await this.#devices.keyboard.withFreshInput(() => {
+      const answer = new LineEditor(
+        { ...options, prompt: this.#makeRoomAfter(options.prompt) },
+        this.#devices,
+      );
+      answer.show();
+      return answer.edited;
+    }, options.signal);
+    if (edited.ended === 'interrupt') this.#interrupt();
+    if (options.signal?.aborted) throw cancelled();
+    return edited.ended === 'enter' ? edited.text : undefined;
+  }
+
+  /** A question that leaves no room on its row is printed, and answered on the next. */
+  #makeRoomAfter(question: Text): Text {
+    const { screen, output } = this.#devices;
+    if (stringWidth(render(question, false)) <= widthOf(output) - MIN_ANSWER_COLUMNS) return question;
+    screen.writeLine(output, wrapAnsi(render(question, takesColour(output)), widthOf(output)));
+    return '> ';
   }
 }

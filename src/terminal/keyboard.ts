@@ -1,32 +1,30 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Output, takesEscapes } from './screen.ts';
+import { CTRL_C, CTRL_Z, ENTER, type Input, isKey, KeyReader } from './keys.ts';
+import { type Output, type Screen, takesEscapes } from './screen.ts';
 
-export const CTRL_C = '\x03';
-const PASTE_START = '\x1b[200~';
-const PASTE_END = '\x1b[201~';
-/** Keys that end or pause a prompt stand alone, so that what follows them can wait for the next one. */
-// biome-ignore lint/suspicious/noControlCharactersInRegex: Ctrl-C and Ctrl-D
-const KEYS = /\r\n|[\r\n\t\x03\x04]|[^\r\n\t\x03\x04]+/g;
+const MARK_PASTES = '\x1b[?2004h';
+const STOP_MARKING_PASTES = '\x1b[?2004l';
+/** Long enough for what the terminal is holding to reach us. */
 const SETTLE_MS = 30;
 const TYPING_PAUSE_MS = 500;
-
-export type Input = { keys: string } | { paste: string };
 
 /** The terminal in raw mode. What is typed waits here, unseen, until a prompt takes it. */
 export class Keyboard {
   queue: Input[] = [];
-  /** Set while a prompt is reading. */
-  onInput?: () => void;
+  readonly #screen: Screen;
   readonly #output: Output;
   readonly #onInterrupt: () => void;
+  readonly #keys: KeyReader;
+  #onInput?: () => void;
   #isOpen = false;
-  #paste?: string;
-  #unread = '';
+  #lastInput?: Input;
   #lastInputAt = 0;
 
-  constructor(output: Output, onInterrupt: () => void) {
+  constructor(screen: Screen, output: Output, onInterrupt: () => void) {
+    this.#screen = screen;
     this.#output = output;
     this.#onInterrupt = onInterrupt;
+    this.#keys = new KeyReader(takesEscapes(output));
     // A terminal that has hung up fails every read and every change of mode.
     process.stdin.on('error', () => {});
     process.stdin.setEncoding('utf8').on('data', (chunk: string) => this.#read(chunk));
@@ -41,23 +39,23 @@ export class Keyboard {
     if (this.#isOpen) this.#setMode(false);
   }
 
-  /** Ctrl-Z, which raw mode leaves to us. */
-  suspend(onResume: () => void): void {
-    if (process.platform === 'win32') return;
-    this.close();
-    process.kill(0, 'SIGTSTP');
-    // We get here once the shell has continued us, or at once where there is no job control.
-    setTimeout(() => {
-      this.open();
-      onResume();
-    }, SETTLE_MS);
+  /** Until `release`, tells a prompt whenever the queue has grown. */
+  claim(onInput: () => void): void {
+    this.#onInput = onInput;
+    onInput();
+  }
+
+  release(): void {
+    this.#onInput = undefined;
+    // A Ctrl-C that came right behind Enter is meant for the work that is about to start.
+    setImmediate(() => this.#dispatch());
   }
 
   /** Puts aside all that was typed ahead, so that it can't answer a question that it has not seen. */
-  async withFreshInput<T>(ask: () => Promise<T>): Promise<T> {
+  async withFreshInput<T>(ask: () => Promise<T>, signal: AbortSignal | undefined): Promise<T> {
     this.open();
-    await sleep(SETTLE_MS);
-    while (this.queue.length > 0 && Date.now() - this.#lastInputAt < TYPING_PAUSE_MS) await sleep(SETTLE_MS);
+    do await sleep(SETTLE_MS);
+    while (this.#isBeingTypedOn && !signal?.aborted);
     const typedAhead = this.queue.splice(0);
     try {
       return await ask();
@@ -66,16 +64,43 @@ export class Keyboard {
     }
   }
 
+  get #isBeingTypedOn(): boolean {
+    const allWasEntered = this.queue.length === 0 && isKey(this.#lastInput, ENTER);
+    return !allWasEntered && Date.now() - this.#lastInputAt < TYPING_PAUSE_MS;
+  }
+
+  #read(chunk: string): void {
+    this.#lastInputAt = Date.now();
+    for (const input of this.#keys.read(chunk)) {
+      this.#lastInput = input;
+      if (isKey(input, CTRL_Z)) this.#suspend();
+      else this.queue.push(input);
+    }
+    this.#dispatch();
+  }
+
   /** Gives what is waiting to the prompt or, when there is none, looks for Ctrl-C in it. */
-  dispatch(): void {
-    if (this.onInput) {
-      this.onInput();
+  #dispatch(): void {
+    if (this.#onInput) {
+      this.#onInput();
       return;
     }
-    const interrupt = this.queue.findIndex((input) => 'keys' in input && input.keys === CTRL_C);
+    const interrupt = this.queue.findIndex((input) => isKey(input, CTRL_C));
     if (interrupt === -1) return;
     this.queue.splice(0, interrupt + 1);
     this.#onInterrupt();
+  }
+
+  /** Ctrl-Z, which raw mode leaves to us. */
+  #suspend(): void {
+    if (process.platform === 'win32') return;
+    this.#screen.withoutOverlays(() => {
+      this.#screen.endLine();
+      this.close();
+      // The whole job stops, `npx` too. This returns once the shell has continued it.
+      process.kill(0, 'SIGTSTP');
+      this.open();
+    });
   }
 
   #setMode(open: boolean): void {
@@ -83,33 +108,6 @@ export class Keyboard {
     process.stdin.setRawMode(open);
     if (open) process.stdin.resume();
     else process.stdin.pause();
-    // Asks the terminal to mark where a paste starts and ends.
-    if (takesEscapes(this.#output)) this.#output.write(open ? '\x1b[?2004h' : '\x1b[?2004l');
-  }
-
-  #read(chunk: string): void {
-    this.#lastInputAt = Date.now();
-    let text = this.#unread + chunk;
-    for (;;) {
-      const marker = this.#paste === undefined ? PASTE_START : PASTE_END;
-      const at = text.indexOf(marker);
-      if (at === -1) {
-        const lastEscape = text.lastIndexOf('\x1b');
-        const mayBeMarker = lastEscape !== -1 && marker.startsWith(text.slice(lastEscape));
-        this.#unread = mayBeMarker ? text.slice(lastEscape) : '';
-        this.#take(mayBeMarker ? text.slice(0, lastEscape) : text);
-        break;
-      }
-      this.#take(text.slice(0, at));
-      if (this.#paste !== undefined) this.queue.push({ paste: this.#paste });
-      this.#paste = this.#paste === undefined ? '' : undefined;
-      text = text.slice(at + marker.length);
-    }
-    this.dispatch();
-  }
-
-  #take(text: string): void {
-    if (this.#paste !== undefined) this.#paste += text;
-    else for (const [keys] of text.matchAll(KEYS)) this.queue.push({ keys });
+    if (takesEscapes(this.#output)) this.#output.write(open ? MARK_PASTES : STOP_MARKING_PASTES);
   }
 }

@@ -7,8 +7,6 @@ import { type Output, type Overlay, widthOf } from './screen.ts';
 export interface Painter extends Overlay {
   /** After a key. */
   update(): void;
-  /** After Enter. */
-  finish(): void;
 }
 
 /** Readline does the drawing; we only take its line away and bring it back. */
@@ -27,29 +25,44 @@ export function readlinePainter(readline: Interface, output: Output): Painter {
       readline.prompt(true);
     },
     update(): void {},
-    finish(): void {},
   };
 }
 
-/** Draws with no escapes, for NO_COLOR and TERM=dumb, and can leave a password out. */
+/**
+ * Draws with no escapes, for NO_COLOR and TERM=dumb, and can leave a password out.
+ * There is then no going up a row, so a long line scrolls sideways within one.
+ */
 export function plainPainter(readline: Interface, output: Output, hidden: boolean): Painter {
-  let shown = '';
-  let behindCursor = '';
+  const prompt = readline.getPrompt();
+  let shown = { upToCursor: '', rest: '' };
 
   function erase(): void {
-    const width = stringWidth(shown);
-    // With no escapes there is no going up, so a line that has wrapped is drawn anew below.
-    output.write(width < widthOf(output) ? `\r${' '.repeat(width)}\r` : '\n');
-    [shown, behindCursor] = ['', ''];
+    output.write(`\r${' '.repeat(stringWidth(shown.upToCursor + shown.rest))}\r`);
+    shown = { upToCursor: '', rest: '' };
   }
 
   function draw(): void {
-    const line = hidden ? '' : readline.line;
-    const [text, behind] = [readline.getPrompt() + line, line.slice(readline.cursor)];
-    if (behindCursor || !text.startsWith(shown)) erase();
-    output.write(text.slice(shown.length) + '\b'.repeat(stringWidth(behind)));
-    [shown, behindCursor] = [text, behind];
+    const line = hidden ? '' : readline.line.replaceAll('\t', ' ');
+    const room = widthOf(output) - 1 - stringWidth(prompt);
+    const before = fitting([...line.slice(0, readline.cursor)].reverse(), room)
+      .reverse()
+      .join('');
+    const rest = fitting([...line.slice(readline.cursor)], room - stringWidth(before)).join('');
+    const upToCursor = prompt + before;
+    if (shown.rest || !upToCursor.startsWith(shown.upToCursor)) erase();
+    output.write(upToCursor.slice(shown.upToCursor.length) + rest + '\b'.repeat(stringWidth(rest)));
+    shown = { upToCursor, rest };
   }
 
-  return { erase, draw, update: draw, finish: () => void output.write('\n') };
+  return { erase, draw, update: draw };
+}
+
+/** As many of the first characters as fit. */
+function fitting(characters: string[], room: number): string[] {
+  let width = 0;
+  const end = characters.findIndex((character) => {
+    width += stringWidth(character);
+    return width > room;
+  });
+  return end === -1 ? characters : characters.slice(0, end);
 }

@@ -21,8 +21,9 @@ export class ReplyWriter {
     }
   }
 
-  push(chunk: string): void {
-    this.#write(this.#sanitizer.push(chunk));
+  /** Gives whether anything showed, since a table or an open span is held back. */
+  push(chunk: string): boolean {
+    return this.#write(this.#sanitizer.push(chunk));
   }
 
   end(): void {
@@ -31,7 +32,9 @@ export class ReplyWriter {
     this.#screen.endLine();
   }
 
-  #write(text: string): void {
-    this.#screen.write(this.#output, this.#markdown?.push(text.replaceAll('\r', '')) ?? text);
+  #write(text: string): boolean {
+    const shown = this.#markdown?.push(text.replaceAll('\r', '')) ?? text;
+    this.#screen.write(this.#output, shown);
+    return shown !== '';
   }
 }

@@ -7,6 +7,8 @@ export interface Overlay {
 }
 
 const DEFAULT_WIDTH = 80;
+/** How long an unfinished line may stand still before the lines that wait for it break in. */
+const PAUSE_MS = 1000;
 
 /** Whether the stream is a terminal on which we may move the cursor. */
 export function takesEscapes(output: Output): boolean {
@@ -24,9 +26,14 @@ export function widthOf(output: Output): number {
 
 /** Keeps what is written to stdout and stderr from running into other text. */
 export class Screen {
-  readonly overlays = new Set<Overlay>();
+  /** The spinners, which come back with their next frame. */
+  status?: Pick<Overlay, 'erase'>;
+  /** The line being typed. */
+  prompt?: Overlay;
   /** The stream whose last line is unfinished. */
   #open?: Output;
+  #waiting: { output: Output; text: string }[] = [];
+  #pause?: NodeJS.Timeout;
 
   get isMidLine(): boolean {
     return this.#open !== undefined;
@@ -35,22 +42,45 @@ export class Screen {
   /** Continues the current line. */
   write(output: Output, text: string): void {
     if (text === '') return;
-    for (const overlay of this.overlays) overlay.erase();
-    const sharesScreen = output.isTTY && this.#open?.isTTY;
-    if (this.#open !== output && sharesScreen) this.endLine();
-    output.write(text);
-    if (!text.endsWith('\n')) this.#open = output;
-    else if (this.#open === output) this.#open = undefined;
-    for (const overlay of this.overlays) overlay.draw();
+    if (this.#open !== output) this.endLine();
+    const lineEnd = text.indexOf('\n');
+    if (lineEnd === -1 || this.#waiting.length === 0) {
+      this.#put(output, text);
+      this.#pause?.refresh();
+    } else {
+      this.#put(output, text.slice(0, lineEnd));
+      this.endLine();
+      this.write(output, text.slice(lineEnd + 1));
+    }
   }
 
+  /** A line of its own. If it would break one that is being streamed, it waits for that to end or to pause. */
   writeLine(output: Output, text: string): void {
-    if (this.#open === output) this.endLine();
-    this.write(output, `${text}\n`);
+    const wouldBreakLine = this.#open === output || (this.#open?.isTTY && output.isTTY);
+    if (wouldBreakLine) {
+      this.#waiting.push({ output, text });
+      this.#pause ??= setTimeout(() => this.endLine(), PAUSE_MS);
+    } else {
+      this.withoutOverlays(() => output.write(`${text}\n`));
+    }
   }
 
   endLine(): void {
-    this.#open?.write('\n');
-    this.#open = undefined;
+    if (this.#open) this.#put(this.#open, '\n');
+    clearTimeout(this.#pause);
+    this.#pause = undefined;
+    for (const { output, text } of this.#waiting.splice(0)) this.writeLine(output, text);
+  }
+
+  withoutOverlays(print: () => void): void {
+    this.status?.erase();
+    this.prompt?.erase();
+    print();
+    this.prompt?.draw();
+  }
+
+  #put(output: Output, text: string): void {
+    this.withoutOverlays(() => output.write(text));
+    this.#open = text.endsWith('\n') ? undefined : output;
   }
 }

@@ -1,12 +1,15 @@
-import { clearScreenDown, cursorTo, moveCursor } from 'node:readline';
 import { clip } from './layout.ts';
-import { type Overlay, type Screen, takesColour, takesEscapes, widthOf } from './screen.ts';
+import { type Screen, takesColour, takesEscapes, widthOf } from './screen.ts';
 import { cyan, dim, lines, render, type Text } from './text.ts';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const FRAME_MS = 80;
+/** A shorter wait would only make the screen flicker. */
+const SHOWN_AFTER_MS = 200;
 const BAR_WIDTH = 10;
 const MAX_ROWS = 6;
+const CURSOR_UP = '\x1b[A';
+const CLEAR_BELOW = '\x1b[J';
 
 export interface Progress {
   progress: number;
@@ -21,17 +24,18 @@ interface Task {
 }
 
 /** A spinner for each thing that we are waiting for, below all else. */
-export class Status implements Overlay {
+export class Status {
   readonly #screen: Screen;
   readonly #isQuiet: () => boolean;
   readonly #tasks = new Map<unknown, Task>();
   #timer?: NodeJS.Timeout;
   #rowsShown = 0;
+  #isPaused = false;
 
   constructor(screen: Screen, isQuiet: () => boolean) {
     this.#screen = screen;
     this.#isQuiet = isQuiet;
-    screen.overlays.add(this);
+    screen.status = this;
   }
 
   start(key: unknown, label: string): void {
@@ -67,24 +71,36 @@ export class Status implements Overlay {
     }
   }
 
+  /** While it is the user that we wait for, no spinner shows and no clock runs. */
+  async pausedFor<T>(work: () => Promise<T>): Promise<T> {
+    const start = Date.now();
+    this.#isPaused = true;
+    try {
+      return await work();
+    } finally {
+      this.#isPaused = false;
+      for (const task of this.#tasks.values()) task.since += Date.now() - Math.max(start, task.since);
+    }
+  }
+
   erase(): void {
-    if (this.#rowsShown === 0) return;
-    cursorTo(process.stderr, 0);
-    moveCursor(process.stderr, 0, 1 - this.#rowsShown);
-    clearScreenDown(process.stderr);
+    if (this.#rowsShown > 0) process.stderr.write(this.#eraser);
     this.#rowsShown = 0;
   }
 
-  /** Left to the next frame, so that a flood of output is not slowed by redrawing. */
-  draw(): void {}
-
   #paint(): void {
-    const isPrompting = this.#screen.overlays.size > 1;
-    if (isPrompting || this.#screen.isMidLine) return;
-    const rows = [...this.#tasks.values()].slice(0, MAX_ROWS).map(row);
-    this.erase();
-    process.stderr.write(render(lines(rows), takesColour(process.stderr)));
+    if (this.#isPaused || this.#screen.prompt || this.#screen.isMidLine) return;
+    const tasks = [...this.#tasks.values()].filter(({ since }) => Date.now() - since >= SHOWN_AFTER_MS);
+    const rows = tasks.slice(0, MAX_ROWS).map(row);
+    if (tasks.length > MAX_ROWS) rows.push(dim(`  and ${tasks.length - MAX_ROWS} more`));
+    // In one write, so that the terminal never shows the rows erased.
+    process.stderr.write(this.#eraser + render(lines(rows), takesColour(process.stderr)));
     this.#rowsShown = rows.length;
+  }
+
+  /** Goes to the start of the first row, and clears all from there on. */
+  get #eraser(): string {
+    return this.#rowsShown === 0 ? '' : `\r${CURSOR_UP.repeat(this.#rowsShown - 1)}${CLEAR_BELOW}`;
   }
 }
 

@@ -1,14 +1,14 @@
+import { closeSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
+import { isatty } from 'node:tty';
 import { McpChatError } from '../base/errors.ts';
-import { Queue } from '../base/waiting.ts';
-import type { EditOptions } from './editor.ts';
-import type { LineSource, TypedInput } from './input.ts';
+import type { Ask, LineSource, TypedInput } from './input.ts';
 import { safeJson } from './sanitize.ts';
 import { type Output, Screen, takesColour, widthOf } from './screen.ts';
 import { Status } from './status.ts';
 import { dim, red, render, type Text, yellow } from './text.ts';
 
-export type Ask = (options: EditOptions) => Promise<string | undefined>;
+export type { Ask };
 
 /** The one owner of stdin, stdout and stderr. All that it prints has been made safe to print. */
 export class Terminal {
@@ -17,7 +17,7 @@ export class Terminal {
   quiet = false;
   /** Called for a Ctrl-C that raw mode has kept from becoming a signal. */
   onInterrupt: () => void = () => process.kill(process.pid, 'SIGINT');
-  readonly #dialogues = new Queue();
+  readonly #ttys = [0, 1, 2].filter(isatty);
   #typed?: TypedInput;
   #stdinIsSpent = false;
 
@@ -74,15 +74,15 @@ export class Terminal {
   }
 
   async openLines(): Promise<LineSource> {
-    return this.isInteractive ? this.#typedInput() : new (await import('./input.ts')).PipedInput(this.screen);
+    if (this.isInteractive) return this.#typedInput();
+    const { PipedInput } = await import('./piped-input.ts');
+    return new PipedInput(this.screen);
   }
 
   /** One run of questions. Those of parallel calls take turns. */
-  dialogue<T>(converse: (ask: Ask) => Promise<T>): Promise<T> {
-    return this.#dialogues.run(async () => {
-      const input = await this.#typedInput();
-      return converse((options) => input.ask(options));
-    });
+  async dialogue<T>(converse: (ask: Ask) => Promise<T>): Promise<T> {
+    const input = await this.#typedInput();
+    return input.dialogue((ask) => this.status.pausedFor(() => converse(ask)));
   }
 
   /** All of stdin, for `-`. There is no asking the user anything afterwards. */
@@ -104,6 +104,8 @@ export class Terminal {
     await Promise.all(
       [process.stdout, process.stderr].map((output) => new Promise((done) => output.write('', done))),
     );
+    // At exit Node resets each terminal that it still has open, and aborts on one that has hung up.
+    for (const fd of this.#ttys) if (!isatty(fd)) closeSync(fd);
   }
 
   async #typedInput(): Promise<TypedInput> {

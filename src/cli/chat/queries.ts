@@ -24,8 +24,8 @@ export async function typedQuery(text: string, explorer: Explorer): Promise<Quer
   const attached = new Set<string>();
   for (const word of words) {
     const uri = [word.replace(TRAILING_PUNCTUATION, ''), word].find((form) => ownersOf(form).length > 0);
-    const [server] = uri === undefined || attached.has(uri) ? [] : ownersOf(uri);
-    if (uri === undefined || !server) continue;
+    const server = uri && ownersOf(uri)[0];
+    if (!server || attached.has(uri)) continue;
     attached.add(uri);
     const { parts } = await server.readResource(uri, signal).catch((error: McpChatError) => {
       throw new McpChatError(

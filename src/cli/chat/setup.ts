@@ -42,11 +42,12 @@ export async function openConversation(run: Run): Promise<ConversationFile> {
 }
 
 export function saveOptions({ home, servers, terminal, invocation, onWriteError }: Run): SaveOptions {
-  const { save, print, resume, continue: continues } = invocation.options;
+  const { options } = invocation;
+  const isOneOff = options.print !== undefined && options.resume === undefined && !options.continue;
   return {
     home,
     server: servers.map(({ name }) => name).join(', '),
-    save: save && (print === undefined || resume !== undefined || continues === true),
+    save: options.save && !isOneOff,
     warn: (message) => terminal.warn(message),
     onWriteError,
   };

@@ -4,25 +4,24 @@ import { McpChatError, messageOf, systemCodeOf } from '../../base/errors.ts';
 import { excerpt } from '../../base/text.ts';
 import type { Chat } from '../../chat/chat.ts';
 import { expandTilde } from '../../config/home.ts';
+import { ConversationFile } from '../../store/conversation-file.ts';
+import { paragraph } from '../../terminal/layout.ts';
 import { dim, lines } from '../../terminal/text.ts';
 import { type Answer, type Commands, type Explorer, required } from '../explorer/command.ts';
 import { EXPLORER_COMMANDS, helpFor } from '../explorer/commands.ts';
+import type { Asker } from './asker.ts';
 import { toMarkdown } from './export.ts';
+import { saveOptions } from './setup.ts';
 import { describeUsage } from './transcript.ts';
 
-/** What only the chat's REPL can do. */
-export interface ChatActions {
-  clear(): Promise<Answer>;
-  retry(words: string[], explorer: Explorer): Promise<Answer>;
-  sendPrompt(words: string[], explorer: Explorer): Promise<Answer>;
-}
+const TIPS =
+  '@URI attaches a resource. Tab completes. A trailing \\ continues a line. Ctrl-C cancels a query.';
 
-export function slashCommands(chat: Chat, actions: ChatActions): Commands {
+export function slashCommands(chat: Chat, asker: Asker): Commands {
   const exported = new Set<string>();
 
-  async function help(): Promise<Answer> {
-    const tips = '@URI attaches a resource. A trailing \\ continues a line. Ctrl-C cancels a query.';
-    return { text: lines([helpFor(commands, '/'), dim(tips)]) };
+  async function help(_: string[], { run }: Explorer): Promise<Answer> {
+    return { text: lines([helpFor(commands, '/'), dim(paragraph(TIPS, run.terminal.width))]) };
   }
 
   async function model([id]: string[]): Promise<Answer> {
@@ -35,6 +34,14 @@ export function slashCommands(chat: Chat, actions: ChatActions): Commands {
     return {
       text: exchange ? `Removed from history: ${excerpt(exchange.query, 200)}` : 'There is nothing to undo.',
     };
+  }
+
+  async function clear(_: string[], { run }: Explorer): Promise<Answer> {
+    const fresh = ConversationFile.create(saveOptions(run));
+    // Written at once, so that --continue does not bring back what was cleared.
+    if (chat.conversation.exchanges.length > 0) fresh.touch();
+    chat.conversation = fresh.conversation;
+    return { text: dim('Started a new conversation.') };
   }
 
   async function exportTo([typed]: string[], { signal }: Explorer): Promise<Answer> {
@@ -57,11 +64,11 @@ export function slashCommands(chat: Chat, actions: ChatActions): Commands {
     prompt: {
       usage: 'NAME [ARGS]',
       summary: "Send a server's prompt as the next query",
-      run: actions.sendPrompt,
+      run: (words, explorer) => asker.askPrompt(words, explorer),
     },
-    retry: { usage: '', summary: 'Ask the last query afresh', run: actions.retry },
+    retry: { usage: '', summary: 'Ask the last query afresh', run: (_, explorer) => asker.retry(explorer) },
     undo: { usage: '', summary: 'Remove the last query from history', run: undo },
-    clear: { usage: '', summary: 'Start a new conversation', run: actions.clear },
+    clear: { usage: '', summary: 'Start a new conversation', run: clear },
     model: { usage: '[ID]', summary: 'Show or change the model', run: model },
     usage: {
       usage: '',

@@ -1,5 +1,5 @@
 import { count, excerpt, formatDuration } from '../../base/text.ts';
-import type { FinishedCall } from '../../chat/calls.ts';
+import type { Call, FinishedCall } from '../../chat/calls.ts';
 import type { LoopEvent } from '../../chat/events.ts';
 import type { QueryResult, Usage } from '../../chat/public-types.ts';
 import { clip } from '../../terminal/layout.ts';
@@ -8,7 +8,7 @@ import { safeJson } from '../../terminal/sanitize.ts';
 import { cyan, dim, green, red, type Text, yellow } from '../../terminal/text.ts';
 import type { Run } from '../run.ts';
 
-const WAITING = 'waiting';
+const WAITING = 'Waiting for the model';
 
 /** Shows the loop's events as they happen: the chat's on stdout, and those on the way to `-p`'s answer on stderr. */
 export class Transcript {
@@ -33,7 +33,7 @@ export class Transcript {
     if (event.type !== 'waiting' && event.type !== 'warning') terminal.status.stop(WAITING);
     switch (event.type) {
       case 'waiting':
-        terminal.status.start(WAITING, 'Waiting for the model');
+        terminal.status.start(WAITING, WAITING);
         break;
       case 'retry':
         this.#heldText = '';
@@ -42,14 +42,7 @@ export class Transcript {
         terminal.warn(event.message);
         break;
       case 'tool_call':
-        if (this.#heldText.trim()) this.#detail(this.#heldText.trim());
-        this.#heldText = '';
-        this.#detail(
-          cyan(
-            `[Calling tool ${excerpt(event.call.label, 300)} with args ${safeJson(event.call.arguments)}]`,
-          ),
-        );
-        terminal.status.start(event.call, event.call.label);
+        this.#showCall(event.call);
         break;
       case 'progress':
         terminal.status.update(event.call, event.progress);
@@ -60,10 +53,7 @@ export class Transcript {
         break;
       case 'done':
         terminal.status.stopAll();
-        this.#showEnding(
-          event.result,
-          event.calls.some((call) => call.started),
-        );
+        this.#showEnding(event.result, event.calls);
     }
   }
 
@@ -74,18 +64,24 @@ export class Transcript {
       this.#heldText += text;
     } else if (text !== '' && !(kind === 'thinking' && terminal.quiet)) {
       if (this.#writing?.kind !== kind) this.#endStream();
-      terminal.status.stop(WAITING);
-      this.#writing ??= {
-        kind,
-        writer: new ReplyWriter(terminal, kind, this.#isAside ? 'stderr' : 'stdout'),
-      };
-      this.#writing.writer.push(text);
+      const stream = this.#isAside ? 'stderr' : 'stdout';
+      this.#writing ??= { kind, writer: new ReplyWriter(terminal, kind, stream) };
+      if (this.#writing.writer.push(text)) terminal.status.stop(WAITING);
+      // The spinner comes back when nothing shows for a while, as during a long table.
+      terminal.status.start(WAITING, WAITING);
     }
   }
 
   #endStream(): void {
     this.#writing?.writer.end();
     this.#writing = undefined;
+  }
+
+  #showCall(call: Call): void {
+    if (this.#heldText.trim()) this.#detail(this.#heldText.trim());
+    this.#heldText = '';
+    this.#detail(cyan(`[Calling tool ${excerpt(call.label, 300)} with args ${safeJson(call.arguments)}]`));
+    this.#run.terminal.status.start(call, call.label);
   }
 
   #showResult({ label, ending, blocks, isError, started, ms }: FinishedCall): void {
@@ -107,7 +103,7 @@ export class Transcript {
     else if (result?.isError) serverOutput.showHeldStderr();
   }
 
-  #showEnding({ outcome, error, usage }: QueryResult, toolsRan: boolean): void {
+  #showEnding({ outcome, error, usage }: QueryResult, calls: FinishedCall[]): void {
     const { terminal, invocation } = this.#run;
     const notices: Partial<Record<QueryResult['outcome'], string>> = {
       cut_off: '[Reply cut off at the max_tokens limit]',
@@ -120,6 +116,7 @@ export class Transcript {
     if (notice && this.#isAside) terminal.note(yellow(notice));
     else if (notice) terminal.print(yellow(notice));
     if (outcome === 'failed' && error) terminal.error(error.message);
+    const toolsRan = calls.some((call) => call.started);
     if (toolsRan && (outcome === 'failed' || outcome === 'refused')) {
       terminal.tell(
         yellow('Tools had already run for this query. What they did stands, but history does not keep it.'),
@@ -136,12 +133,8 @@ export class Transcript {
   }
 }
 
-export function describeUsage({
-  inputTokens,
-  outputTokens,
-  cacheReadTokens,
-  cacheWriteTokens,
-}: Usage): string {
-  const [cached, out] = [cacheReadTokens, outputTokens].map((tokens) => tokens.toLocaleString('en-US'));
-  return `${count(inputTokens + cacheReadTokens + cacheWriteTokens, 'token')} in (${cached} cached), ${out} out`;
+export function describeUsage(usage: Usage): string {
+  const input = usage.inputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;
+  const figure = (tokens: number): string => tokens.toLocaleString('en-US');
+  return `${count(input, 'token')} in (${figure(usage.cacheReadTokens)} cached), ${figure(usage.outputTokens)} out`;
 }

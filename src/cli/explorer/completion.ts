@@ -1,13 +1,15 @@
-import { quote } from 'shlex';
 import { type Parameter, parametersOf } from '../../base/schema/parameters.ts';
 import { availableTools, findByName } from '../../mcp/catalog.ts';
-import { offerOf } from '../../mcp/resource-owners.ts';
-import type { Server } from '../../mcp/server.ts';
-import type { Completions } from '../../terminal/editor.ts';
+import type { Completions } from '../../terminal/completions.ts';
 import { splitLine } from '../arguments/split-line.ts';
+import { knownValues } from '../questions.ts';
 import type { Commands, Explorer } from './command.ts';
 import { allPrompts, schemaOf } from './prompts.ts';
 import { findTool } from './tools.ts';
+import { completeUri } from './uri-completion.ts';
+
+/** The last word, in which a backslash may escape a space. */
+const LAST_WORD = /(?<=^|(?<!\\)\s)(?:\\.|[^\s\\])*$/;
 
 /** What Tab offers in a command. A choice that ends its word ends in a space. */
 export async function completeCommand(
@@ -15,95 +17,87 @@ export async function completeCommand(
   commands: Commands,
   explorer: Explorer,
 ): Promise<Completions> {
-  const word = /\S*$/.exec(line)?.[0] ?? '';
+  const word = LAST_WORD.exec(line)?.[0] ?? '';
   const [command, name, ...given] = splitLine(line.slice(0, line.length - word.length));
-  const names = (all: { label: string }[]): string[] => all.map(({ label }) => `${quote(label)} `);
-  let choices: string[] = [];
-
-  if (command === undefined) {
-    choices = Object.keys(commands).map((known) => `${known} `);
-  } else if (name === undefined) {
-    if (command === 'tools' || command === 'call')
-      choices = names(await availableTools(explorer.run.servers, explorer.signal));
-    if (command === 'prompt') choices = names(await allPrompts(explorer));
-    if (command === 'read') choices = await completeUri(word, explorer);
-  } else if (command === 'call') {
-    const parameters = parametersOf((await findTool(name, explorer)).item.inputSchema);
-    choices = await completeArgument(word, given, parameters, async ({ choices: values, type }) =>
-      (values ?? (type === 'boolean' ? [true, false] : [])).map(String),
-    );
-  } else if (command === 'prompt') {
-    const { server, item } = findByName(await allPrompts(explorer), name, 'prompt');
-    const context = { arguments: Object.fromEntries(given.map(splitAssignment)) };
-    choices = await completeArgument(word, given, parametersOf(schemaOf(item)), ({ name: key }, value) =>
-      server.complete(
-        { ref: { type: 'ref/prompt', name: item.name }, argument: { name: key, value }, context },
-        explorer.signal,
-      ),
-    );
-  }
+  if (command === undefined) return { word, choices: Object.keys(commands).map(wholeWord) };
+  const choices =
+    name === undefined
+      ? await completeName(command.toLowerCase(), word, explorer)
+      : await completeArguments(command.toLowerCase(), name, { word, given }, explorer);
   return { word, choices };
 }
 
-export async function completeUri(word: string, { run, signal }: Explorer): Promise<string[]> {
-  const offers = await Promise.all(run.servers.map((server) => offerOf(server, signal)));
-  const filled = offers.flatMap(({ server, templates }) =>
-    templates.map((one) => completeTemplate(word, one, server, signal)),
-  );
-  return [...offers.flatMap(({ uris }) => uris), ...(await Promise.all(filled)).flat()];
-}
-
-/** Walks along the template as far as the word has got, and completes the text or the variable there. */
-async function completeTemplate(
-  word: string,
-  template: string,
-  server: Server,
-  signal: AbortSignal,
-): Promise<string[]> {
-  const pieces = template.split(/\{[+#]?([^}]*)\}/);
-  const values: Record<string, string> = {};
-  let done = '';
-  for (let index = 0; index < pieces.length; index += 2) {
-    const [literal = '', variable, nextLiteral] = pieces.slice(index);
-    done += literal;
-    if (!word.startsWith(done) || variable === undefined) break;
-    const rest = word.slice(done.length);
-    const end = nextLiteral ? rest.indexOf(nextLiteral.charAt(0)) : -1;
-    if (end === -1) {
-      const request = {
-        ref: { type: 'ref/resource', uri: template },
-        argument: { name: variable, value: rest },
-        context: { arguments: values },
-      } as const;
-      return (await server.complete(request, signal).catch(() => [])).map((value) => done + value);
-    }
-    values[variable] = rest.slice(0, end);
-    done += rest.slice(0, end);
+async function completeName(command: string, word: string, explorer: Explorer): Promise<string[]> {
+  switch (command) {
+    case 'tools':
+    case 'call':
+      return (await availableTools(explorer.run.servers, explorer.signal)).map(({ label }) =>
+        wholeWord(label),
+      );
+    case 'prompt':
+      return (await allPrompts(explorer)).map(({ label }) => wholeWord(label));
+    case 'read':
+      return (await completeUri(unescaped(word), explorer)).map(escaped);
+    default:
+      return [];
   }
-  return [done];
 }
 
-async function completeArgument(
-  word: string,
-  given: string[],
+interface Typed {
+  word: string;
+  /** The arguments before it. */
+  given: string[];
+}
+
+async function completeArguments(
+  command: string,
+  name: string,
+  typed: Typed,
+  explorer: Explorer,
+): Promise<string[]> {
+  if (command === 'call') {
+    const { item } = await findTool(name, explorer);
+    return completeAssignment(typed, parametersOf(item.inputSchema), knownValues);
+  }
+  if (command !== 'prompt') return [];
+  const { server, item } = findByName(await allPrompts(explorer), name, 'prompt');
+  const ref = { type: 'ref/prompt', name: item.name } as const;
+  const context = { arguments: Object.fromEntries(typed.given.map(splitAssignment)) };
+  return completeAssignment(typed, parametersOf(schemaOf(item)), (parameter, value) =>
+    server.complete({ ref, argument: { name: parameter.name, value }, context }, explorer.signal),
+  );
+}
+
+async function completeAssignment(
+  { word, given }: Typed,
   parameters: Parameter[],
-  valuesOf: (parameter: Parameter, start: string) => Promise<string[]>,
+  valuesOf: (parameter: Parameter, start: string) => string[] | Promise<string[]>,
 ): Promise<string[]> {
   if (!word.includes('=')) {
     const used = new Set(given.map((one) => splitAssignment(one)[0]));
-    return parameters
-      .filter(({ name, type }) => !used.has(name) || type.endsWith('[]'))
-      .map(({ name }) => `${name}=`);
+    const open = parameters.filter(({ name, type }) => !used.has(name) || type.endsWith('[]'));
+    return open.map(({ name }) => `${escaped(name)}=`);
   }
-  const [key, start] = splitAssignment(word);
+  const [key, start] = splitAssignment(unescaped(word));
   const parameter = parameters.find(({ name }) => name === key);
-  // Escaped and not quoted, so that a choice still starts with what was typed.
-  return parameter
-    ? (await valuesOf(parameter, start)).map((value) => `${key}=${value.replace(/[\s'"\\]/g, '\\$&')} `)
-    : [];
+  const values = parameter ? await valuesOf(parameter, start) : [];
+  return values.map((value) => wholeWord(`${key}=${value}`));
 }
 
 function splitAssignment(word: string): [string, string] {
   const [key = '', ...value] = word.split('=');
   return [key, value.join('=')];
+}
+
+function wholeWord(text: string): string {
+  return `${escaped(text)} `;
+}
+
+/** Escaped and not quoted, so that a choice still starts with what was typed. */
+function escaped(text: string): string {
+  return text.replace(/[\s'"\\]/g, '\\$&');
+}
+
+function unescaped(word: string): string {
+  return word.replace(/\\(.)/g, '$1');
 }

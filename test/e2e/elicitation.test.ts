@@ -1,0 +1,169 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { fakeBrowser } from '../support/browser.ts';
+import { ROOT, run, standIn } from '../support/cli.ts';
+import { serve } from '../support/http-servers.ts';
+import { atTerminal, KEY } from '../support/pty.ts';
+import { puppet } from '../support/puppet.ts';
+import { call, lastResults, resultText, say } from '../support/stand-in-api.ts';
+
+const ACCEPT = /^Accept\? .*:$/;
+const OPEN = /^Open it in your browser\? .*:$/;
+
+describe.each(['modern', 'legacy'])('a %s server', (era) => {
+  const asker = (url = 'http://127.0.0.1:9/') => [
+    '--',
+    process.execPath,
+    join(ROOT, 'test/support/servers/asking.mjs'),
+    era,
+    url,
+  ];
+
+  test('has its form filled in from the chat, with each answer checked', async () => {
+    const api = await standIn([call('sign_up'), say('Welcome.')]);
+    const terminal = atTerminal(asker(), { columns: 120, env: api.env });
+
+    for (const [question, answer] of [
+      ['Query:', 'Sign me up'],
+      [/^Fill in.*:$/, 'y'],
+      ...['', 'nobody', 'ada@example.com'].map((answer) => [/^email.*:$/, answer]),
+      ...['old', '17', '36'].map((answer) => [/^age.*:$/, answer]),
+      [/^plan.*:$/, ''],
+      ...['mon, sun', 'mon, tue'].map((answer) => [/^days.*:$/, answer]),
+      [/^news.*:$/, 'yes'],
+      [/^Send this.*:$/, 'y'],
+    ]) {
+      await terminal.answer(question, answer);
+    }
+    await terminal.shows('Welcome.');
+
+    expect(terminal.text()).toContain(`(protocol ${era === 'modern' ? '2026-07-28' : '2025-11-25'})`);
+    expect(terminal.text()).toMatch(/asker asks: Who are you\?.*Your address.*p2: Full/s);
+    expect(terminal.text().match(/^Error: /gm)).toHaveLength(5);
+    expect(JSON.parse(resultText(lastResults(api.requests[1])[0]))).toEqual([
+      {
+        action: 'accept',
+        content: { email: 'ada@example.com', age: 36, plan: 'p1', days: ['mon', 'tue'], news: true },
+      },
+    ]);
+  });
+
+  test('has a form edited and then declined, on a narrow screen', async () => {
+    const terminal = atTerminal(['call', 'sign_up', ...asker()], { columns: 40 });
+    const fields = (email) => [email, '', '', '', ''];
+
+    for (const answer of ['y', ...fields('a@example.com'), 'e', ...fields('b@example.com'), 'n']) {
+      await terminal.answer(/^(>|\w+ \(.*\):)$/, answer);
+    }
+
+    expect(await terminal.exited).toBe(0);
+    expect(terminal.text()).toContain('"email": "b@example.com"');
+    expect(terminal.lastLine()).toBe('[{"action":"decline"}]');
+  });
+
+  test('asks two things in turn in the explorer, and Ctrl-C withdraws both', async () => {
+    const terminal = atTerminal(['shell', ...asker()]);
+    await terminal.answer('mcp>', 'call confirm_twice');
+    await terminal.answer(ACCEPT, 'n');
+    await terminal.endsWith(ACCEPT);
+    terminal.type(KEY.ctrlD);
+    await terminal.shows('[{"action":"decline"},{"action":"cancel"}]');
+
+    await terminal.answer('mcp>', 'call confirm_twice');
+    await terminal.endsWith(ACCEPT);
+    terminal.type(KEY.ctrlC);
+
+    await terminal.shows(/\[Cancelled\]\nmcp>$/);
+    expect(await terminal.enter('servers')).toMatch(/^asker 1\.0\.0/);
+    expect(terminal.text().match(/Second\?/g)).toHaveLength(1);
+  });
+
+  test('has a URL shown whole, opened only on yes, and never fetched', async () => {
+    const [browser, site] = [fakeBrowser(), await serve(({ response }) => response.end())];
+    const url = `${site.origin}/pay?order=${'7'.repeat(100)}&x=$(id)`;
+    const terminal = atTerminal(['shell', ...asker(url)], { env: browser.env });
+
+    for (const answer of ['n', 'y']) {
+      await terminal.answer('mcp>', 'call visit');
+      await terminal.answer(OPEN, answer);
+    }
+
+    await terminal.shows(/"decline".*"accept"/s);
+    await expect.poll(browser.opened).toEqual([url]);
+    expect(terminal.text()).toContain(`  ${url}\n  Site: ${new URL(url).host}\n`);
+    expect(site.seen).toEqual([]);
+  });
+
+  test('is declined a URL that is not a web address', async () => {
+    const browser = fakeBrowser();
+    const terminal = atTerminal(['call', 'visit', ...asker('file:///nothing/here')], { env: browser.env });
+
+    await terminal.exited;
+
+    expect(terminal.text()).toMatch(/not a web address\.\n\[\{"action":"decline"\}\]$/);
+    expect(browser.opened()).toEqual([]);
+  });
+
+  test('does not time out while the user thinks', async () => {
+    const terminal = atTerminal(['call', 'confirm', '--timeout', '2', ...asker()]);
+    await terminal.endsWith(ACCEPT);
+    // A call with the same timeout, started later, shows that the time is up.
+    const slow = puppet(`{ tools: { hang: { run: () => SILENT } } }`);
+    expect((await run(['call', 'hang', '--timeout', '2', ...slow.argv])).stderr).toContain('timed out');
+
+    await terminal.answer(ACCEPT, 'y');
+
+    expect(await terminal.exited).toBe(0);
+    expect(terminal.lastLine()).toContain('"accept"');
+  });
+
+  test('is declined when there is no terminal', async () => {
+    const { stdout, stderr } = await run(['call', 'sign_up', ...asker()], { input: 'y\n' });
+
+    expect(stdout).toBe('[{"action":"decline"}]\n');
+    expect(stderr).toContain('no terminal');
+  });
+});
+
+const QUESTION = `ask('elicitation/create', { message: 'Sure?', requestedSchema: { type: 'object', properties: {} } })`;
+const answersTo = (server) => server.received().flatMap(({ result }) => result?.action ?? []);
+
+test('a question out of the blue puts the line being typed aside, and brings it back', async () => {
+  const server = puppet('{}', `process.on('SIGUSR2', () => ${QUESTION})`);
+  const terminal = atTerminal(['shell', ...server.argv]);
+  await terminal.ready();
+  terminal.type('serv');
+  await terminal.endsWith('mcp> serv');
+
+  process.kill(server.pids()[0], 'SIGUSR2');
+  await terminal.answer(ACCEPT, 'y');
+  await terminal.answer('mcp> serv', 'ers');
+
+  await terminal.shows(/: y\nmcp> servers\npuppet 1\.0\.0/);
+  expect(answersTo(server)).toEqual(['accept']);
+});
+
+test('a question that outlives its call is answered before the next prompt', async () => {
+  const server = puppet(
+    `{ tools: { hasty: { run: () => (${QUESTION}, sleep(200).then(() => text('Too late'))) } } }`,
+  );
+  const terminal = atTerminal(['shell', ...server.argv]);
+  await terminal.answer('mcp>', 'call hasty');
+  await terminal.shows('Too late');
+
+  await terminal.answer(ACCEPT, 'n');
+
+  expect(await terminal.enter('servers')).toMatch(/^puppet/);
+  await expect.poll(() => answersTo(server)).toEqual(['decline']);
+});
+
+test('a server that dies takes its question with it', async () => {
+  const server = puppet(`{ tools: { risky: { run: () => ${QUESTION} } } }`);
+  const terminal = atTerminal(['shell', ...server.argv]);
+  await terminal.answer('mcp>', 'call risky');
+  await terminal.endsWith(ACCEPT);
+
+  process.kill(server.pids()[0], 'SIGKILL');
+
+  await terminal.shows(/Sure\?\nError: .*SIGKILL.*\nmcp>$/s);
+});

@@ -1,0 +1,155 @@
+import { mkdirSync, renameSync, utimesSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { run, standIn } from '../support/cli.ts';
+import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
+import { puppet } from '../support/puppet.ts';
+import { call, say } from '../support/stand-in-api.ts';
+
+/** Tools by name, each with its description, which is also its result. */
+const withTools = (tools) =>
+  `{ tools: { ${Object.entries(tools).map(([name, words]) => `${name}: { description: '${words}', run: () => text('${words}') }`)} } }`;
+/** Source that holds a server up until the file `go` is there. */
+const WAIT_FOR_GO = `{ const { existsSync } = await import('node:fs'); while (!existsSync('go')) await sleep(10); }`;
+
+function watching(server, { args = ['shell'], path = 'server.mjs', ...options } = {}) {
+  const write = (name, content = '') => {
+    mkdirSync(dirname(join(server.folder, name)), { recursive: true });
+    writeFileSync(join(server.folder, name), content);
+  };
+  return {
+    ...atTerminal([...args, '--watch', path, ...server.argv], { ...options, cwd: server.folder }),
+    write,
+    /** As an editor does it, by putting a new file in its place. */
+    save(options, prelude) {
+      write('server.tmp', server.sourceFor(options, prelude));
+      renameSync(join(server.folder, 'server.tmp'), server.file);
+    },
+  };
+}
+
+test.each(WIDTHS)('edit, save, /retry, at %i columns', async (columns) => {
+  const server = puppet(withTools({ find: 'vague', old: 'old' }));
+  const api = await standIn([say('Hello.'), say('No idea.'), call('find'), say('Found.')]);
+  const terminal = watching(server, { args: [], columns, env: api.env });
+  await terminal.enter('Hi');
+  await terminal.enter('Find it');
+  terminal.type('/ret');
+  await terminal.endsWith('Query: /ret');
+
+  terminal.save(withTools({ find: 'precise', fresh: 'new' }));
+
+  await terminal.shows(
+    /\n\nChanged: server\.mjs\nRestarted puppet\. Tools added: fresh\. Tools removed: old\. Tools changed: find\.\nQuery: \/ret$/,
+  );
+  terminal.type('ry\r');
+  await terminal.shows(/precise\nFound\./);
+  expect(api.requests[2].messages.map(({ content }) => content[0].text)).toEqual(['Hi', 'Hello.', 'Find it']);
+  expect(api.requests[2].tools[0].description).toBe('precise');
+  expect(server.pids()).toHaveLength(2);
+});
+
+test('a save during a call restarts only after it', async () => {
+  const server = puppet(
+    `{ tools: { slow: { run: async () => { ${WAIT_FOR_GO} return text('old code'); } } } }`,
+  );
+  const terminal = watching(server);
+  await terminal.answer('mcp>', 'call slow');
+  await terminal.endsWith(/slow \d/);
+
+  terminal.save(withTools({ slow: 'new code' }));
+  await terminal.endsWith(/slow [1-9]/);
+  terminal.write('go');
+
+  await terminal.shows(/old code\nChanged: server\.mjs\nRestarted/);
+  expect(await terminal.enter('call slow')).toBe('new code');
+});
+
+test('code that will not start shows its error, and the next save is taken up', async () => {
+  const server = puppet(withTools({ ping: 'one' }));
+  const terminal = watching(server);
+  await terminal.ready();
+
+  terminal.save('{}', `throw new Error('a ' + 'typo')`);
+  await terminal.shows(/Error: a typo.*did not restart.*Waiting for the next save\.\nmcp>$/s);
+  terminal.save(withTools({ ping: 'two' }));
+
+  await terminal.shows('Tools changed: ping.');
+  expect(await terminal.enter('call ping')).toBe('two');
+});
+
+test('a save while the server starts, or restarts, is not missed', async () => {
+  const server = puppet(withTools({ ping: 'one' }), WAIT_FOR_GO);
+  const terminal = watching(server);
+  await expect.poll(server.pids).toHaveLength(1);
+  terminal.save(withTools({ ping: 'two' }), WAIT_FOR_GO.replace(`'go'`, `'go-on'`));
+  terminal.write('go');
+  await expect.poll(server.pids).toHaveLength(2);
+  terminal.save(withTools({ ping: 'three' }));
+  terminal.write('go-on');
+
+  await terminal.shows(/Restarted.*Restarted/s);
+  expect(await terminal.enter('call ping')).toBe('three');
+});
+
+test('a restart that hangs does not hold up Ctrl-C or quit', async () => {
+  const server = puppet(withTools({ ping: 'one' }));
+  const terminal = watching(server);
+  await terminal.ready();
+  terminal.save('{}', WAIT_FOR_GO);
+  await expect.poll(server.pids).toHaveLength(2);
+
+  await terminal.answer('mcp>', 'call ping');
+  await terminal.endsWith(/Restarting \d/);
+  terminal.type(KEY.ctrlC);
+  await terminal.answer('mcp>', 'quit');
+
+  expect(await terminal.exited).toBe(0);
+  expect(terminal.text()).toMatch(/\[Cancelled\]\n(.*\n)*mcp> quit$/);
+});
+
+test('in a folder only source files count, and a file that is named always does', async () => {
+  const server = puppet();
+  writeFileSync(join(server.folder, 'settings.json'), '{}');
+  mkdirSync(join(server.folder, 'myenv'));
+  writeFileSync(join(server.folder, 'myenv/pyvenv.cfg'), '');
+  const terminal = watching(server, { args: ['shell', '--watch', 'settings.json'], path: '.' });
+  await terminal.ready();
+
+  for (const name of [
+    'notes.json',
+    'node_modules/a/a.js',
+    '.git/a.sh',
+    '.venv/a.py',
+    'myenv/a.py',
+    'new/deep/util.py',
+  ]) {
+    terminal.write(name, 'x');
+  }
+  await terminal.shows('Restarted');
+  terminal.write('settings.json', '[]');
+  await terminal.shows(/Restarted.*Restarted/s);
+
+  expect(terminal.text().match(/^Changed: .*/gm)).toEqual([
+    'Changed: new/deep/util.py',
+    'Changed: settings.json',
+  ]);
+});
+
+test('warns of a build that is older than its source', async () => {
+  const server = puppet();
+  utimesSync(server.file, 1, 1);
+  const terminal = watching(server, { path: '.' });
+  await terminal.ready();
+
+  terminal.write('server.ts', 'export {}');
+
+  await terminal.shows(/server\.mjs looks like a build, and is older than this change/);
+});
+
+test('a path that is not there is wrong usage', async () => {
+  const { code, stderr } = await run(['shell', '--watch', 'srcc', '--demo']);
+
+  expect(code).toBe(2);
+  expect(stderr).toContain('no file or folder srcc');
+});

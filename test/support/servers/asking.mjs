@@ -1,0 +1,65 @@
+// A server on the official SDK, 2.x or 1.x as its argument says, whose tools ask the user and return the answer.
+import { McpServer as LegacyServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import { inputRequired, McpServer } from '@modelcontextprotocol/server';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
+
+const form = (message, properties, required = []) => ({
+  mode: 'form',
+  message,
+  requestedSchema: { type: 'object', properties, required },
+});
+const QUESTIONS = {
+  sign_up: [
+    form(
+      'Who are you?',
+      {
+        email: { type: 'string', format: 'email', title: 'Your address' },
+        age: { type: 'integer', minimum: 18 },
+        plan: {
+          type: 'string',
+          oneOf: [
+            { const: 'p1', title: 'Basic' },
+            { const: 'p2', title: 'Full' },
+          ],
+          default: 'p1',
+        },
+        days: { type: 'array', items: { type: 'string', enum: ['mon', 'tue'] } },
+        news: { type: 'boolean' },
+      },
+      ['email'],
+    ),
+  ],
+  confirm: [form('Sure?', {})],
+  confirm_twice: [form('First?', {}), form('Second?', {})],
+  visit: [{ mode: 'url', message: 'Pay here.', url: process.argv[3] }],
+};
+
+const info = { name: 'asker', version: '1.0.0' };
+const report = (answers) => ({ content: [{ type: 'text', text: JSON.stringify(answers) }] });
+
+if (process.argv[2] === 'modern') {
+  serveStdio(() => {
+    const server = new McpServer(info);
+    for (const [name, questions] of Object.entries(QUESTIONS)) {
+      const requests = questions.map((params, index) => [
+        `q${index}`,
+        { method: 'elicitation/create', params },
+      ]);
+      server.registerTool(name, {}, ({ mcpReq: { inputResponses } }) =>
+        inputResponses
+          ? report(Object.values(inputResponses))
+          : inputRequired({ inputRequests: Object.fromEntries(requests) }),
+      );
+    }
+    return server;
+  });
+} else {
+  const server = new LegacyServer(info);
+  const ask = (params) =>
+    server.server.elicitInput(params.url ? { ...params, elicitationId: 'one' } : params);
+  for (const [name, questions] of Object.entries(QUESTIONS)) {
+    server.registerTool(name, {}, async () => report(await Promise.all(questions.map(ask))));
+  }
+  await server.connect(new StdioServerTransport());
+}
