@@ -75,8 +75,11 @@ export function openTerminal(
   const lastLine = () => text().split('\n').at(-1);
   const type = (keys: string) => child.write(keys);
   const shows = (wanted: string | RegExp) => expect.poll(text).toMatch(wanted);
+  /** The last line, unless the cursor has left it. */
+  const openLine = () => (cursorRow() < rows().length ? lastLine() : '');
+  const cursorRow = () => emulator.buffer.active.baseY + emulator.buffer.active.cursorY;
   const endsWith = (wanted: string | RegExp) =>
-    typeof wanted === 'string' ? expect.poll(lastLine).toBe(wanted) : expect.poll(lastLine).toMatch(wanted);
+    typeof wanted === 'string' ? expect.poll(openLine).toBe(wanted) : expect.poll(openLine).toMatch(wanted);
   const ready = () => endsWith(/^(Query:|mcp>)$/);
 
   return {
@@ -101,9 +104,9 @@ export function openTerminal(
     /** Waits for a question, and answers it. */
     async answer(question: string | RegExp, words: string) {
       await endsWith(question);
-      const before = text();
+      const before = cursorRow();
       type(`${words}\r`);
-      await expect.poll(text).not.toBe(before);
+      await expect.poll(cursorRow).toBeGreaterThan(before);
     },
     /** Types a line at the prompt, and gives all that is printed before the next prompt. */
     async enter(line: string) {
