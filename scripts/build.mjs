@@ -18,11 +18,25 @@ const common = {
   banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
 };
 
+// The command and the demo are tuned for start-up.
+const program = {
+  ...common,
+  outdir: `${dist}/cli`,
+  minify: true,
+  lineLimit: 200,
+  alias: {
+    '@modelcontextprotocol/client/_shims': './scripts/build/shims/mcp-sdk.mjs',
+    '@modelcontextprotocol/server/_shims': './scripts/build/shims/mcp-sdk.mjs',
+    'string-width': './scripts/build/shims/string-width.mjs',
+  },
+  inject: ['scripts/build/shims/segmenter.mjs'],
+};
+
 rmSync(dist, { recursive: true, force: true });
 const results = await Promise.all([
   // Each `import()` in the source becomes a file that is loaded only when it is needed.
-  build({ ...common, entryPoints: ['src/bin.ts'], outdir: `${dist}/cli`, splitting: true }),
-  build({ ...common, entryPoints: ['src/demo/weather.ts'], outdir: `${dist}/cli` }),
+  build({ ...program, entryPoints: ['src/bin.ts'], splitting: true }),
+  build({ ...program, entryPoints: ['src/demo/weather.ts'] }),
   build({
     ...common,
     entryPoints: ['src/index.ts'],

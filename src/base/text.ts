@@ -14,8 +14,13 @@ export function excerpt(text: string, limit: number): string {
   return line.length > limit ? `${cut(line, limit - 1)}…` : line;
 }
 
+/** A whole number, with commas. `toLocaleString` would take milliseconds to load its locale. */
+export function formatNumber(amount: number): string {
+  return String(amount).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
 export function count(amount: number, noun: string): string {
-  return `${amount.toLocaleString('en-US')} ${noun}${amount === 1 ? '' : 's'}`;
+  return `${formatNumber(amount)} ${noun}${amount === 1 ? '' : 's'}`;
 }
 
 export function formatBytes(bytes: number): string {

@@ -47,10 +47,18 @@ async function dispatch(run: Run): Promise<number> {
   const { credentials } = run.prepared;
   if (options.print !== undefined) {
     if (!credentials) throw new McpChatError('no_key', `-p needs an API key. ${HOW_TO_SET_A_KEY}`);
-    return (await whileConnecting(() => import('./one-shot.ts'))).oneShot(run, credentials);
+    const { oneShot } = await whileConnecting(() => import('./one-shot.ts'));
+    await skipWasmOptimizer();
+    return oneShot(run, credentials);
   }
   if (!credentials) return (await whileConnecting(() => import('./no-key.ts'))).listWithoutKey(run);
   return (await whileConnecting(() => import('./chat.ts'))).chat(run, credentials);
+}
+
+/** `fetch` parses HTTP in WebAssembly. Optimizing that outlasts a quick question, and exit waits for it. */
+async function skipWasmOptimizer(): Promise<void> {
+  const { setFlagsFromString } = await import('node:v8');
+  setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
 }
 
 /** A script that asked for JSON gets it, even when its command line could not be parsed. */

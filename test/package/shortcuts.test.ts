@@ -1,0 +1,20 @@
+import { expect, test } from 'vitest';
+import { formatNumber } from '../../src/base/text.ts';
+import { clip, paragraph } from '../../src/terminal/layout.ts';
+import { run } from '../support/cli.ts';
+import { puppet } from '../support/puppet.ts';
+
+test.each([
+  ['ASCII', 'A plain description that goes on. '.repeat(4)],
+  ['wide letters and emoji', '天気予報 👨‍👩‍👧 🇯🇵 e\u0301 '.repeat(9)],
+])('the bundle lays out %s as the libraries themselves do', async (_, description) => {
+  const { stdout } = await run(['tools', ...puppet(JSON.stringify({ tools: { a: { description } } })).argv]);
+  const expected = paragraph(clip(description, 140), 80, 2);
+
+  expect(expected).toContain('\n');
+  expect(stdout).toBe(`a()\n${expected}\n`);
+});
+
+test.each([0, 999, 1000, 123_456, 1_234_567, -1000])('%d is written as the locale would', (amount) => {
+  expect(formatNumber(amount)).toBe(amount.toLocaleString('en-US'));
+});
