@@ -20,7 +20,7 @@ export interface Watcher {
 /** `--watch`: one restart for each save, in turn with the lines that are typed. */
 export async function watchAndReload(paths: string[], run: Run, turns: Queue): Promise<Watcher> {
   const changed = new Set<string>();
-  const closed = new AbortController();
+  let restarting: AbortController | undefined;
   let timer: NodeJS.Timeout | undefined;
 
   function noteChange(file: string): void {
@@ -31,10 +31,14 @@ export async function watchAndReload(paths: string[], run: Run, turns: Queue): P
 
   function flush(): void {
     clearTimeout(timer);
+    // Code that hangs at start must not hold up the save that fixes it.
+    if (changed.size > 0) restarting?.abort();
     void turns.run(async () => {
       const files = [...changed];
       changed.clear();
-      if (files.length > 0 && !closed.signal.aborted) await restart(files, run, closed.signal);
+      if (files.length === 0) return;
+      restarting = new AbortController();
+      await restart(files, run, restarting.signal);
     });
   }
 
@@ -47,7 +51,8 @@ export async function watchAndReload(paths: string[], run: Run, turns: Queue): P
   return {
     flush,
     async close(): Promise<void> {
-      closed.abort();
+      changed.clear();
+      restarting?.abort();
       clearTimeout(timer);
       await Promise.all(watchers.map((watcher) => watcher.close()));
     },

@@ -3,6 +3,10 @@ import { McpChatError, messageOf } from '../base/errors.ts';
 import { didYouMean } from '../base/text.ts';
 import type { Server } from './server.ts';
 
+/** A server whose list timed out is not asked again at once, or it would hold up every request to the model. */
+const REST_MS = 10 * 60 * 1000;
+const restingUntil = new WeakMap<Server, number>();
+
 /** A tool or a prompt, and the server that has it. */
 export interface Owned<Item> {
   server: Server;
@@ -23,18 +27,22 @@ export function catalog<Item extends { name: string }>(
   }));
 }
 
-/** The tools of every server that will list them. One that won't is reported, and the rest go on. */
+/** The tools of every server. One whose list fails is reported, and keeps those that it had. */
 export async function availableTools(servers: Server[], signal?: AbortSignal): Promise<Owned<Tool>[]> {
-  const lists = servers.map(async (server): Promise<[Server, { entries: Tool[] }]> => {
-    try {
-      return [server, await server.tools(signal)];
-    } catch (error) {
-      if (signal?.aborted) throw error;
-      server.report({ rule: 'list-failed', message: `Its tools could not be listed: ${messageOf(error)}` });
-      return [server, { entries: [] }];
-    }
-  });
-  return catalog(await Promise.all(lists));
+  await Promise.all(servers.map((server) => refreshTools(server, signal)));
+  return catalog(servers.map((server) => [server, { entries: server.lastTools }]));
+}
+
+async function refreshTools(server: Server, signal: AbortSignal | undefined): Promise<void> {
+  if (Date.now() < (restingUntil.get(server) ?? 0)) return;
+  try {
+    await server.tools(signal);
+  } catch (error) {
+    if (signal?.aborted) throw error;
+    if (error instanceof McpChatError && error.code === 'timeout')
+      restingUntil.set(server, Date.now() + REST_MS);
+    server.report({ rule: 'list-failed', message: `Its tools could not be listed: ${messageOf(error)}` });
+  }
 }
 
 export function fullName({ server, item }: { server: Server; item: { name: string } }): string {

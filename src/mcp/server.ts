@@ -78,8 +78,8 @@ export class Server {
   }
 
   /** Connects, or restarts a server that is already connected. */
-  async connect(signal?: AbortSignal): Promise<void> {
-    await untilAborted(this.#supervisor.connect(), signal);
+  connect(signal?: AbortSignal): Promise<void> {
+    return this.#supervisor.connect(signal);
   }
 
   close(): Promise<void> {

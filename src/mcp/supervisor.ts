@@ -1,18 +1,17 @@
 import { basename } from 'node:path';
 import type { Progress, RequestOptions } from '@modelcontextprotocol/client';
-import { McpChatError, rootCauseOf } from '../base/errors.ts';
+import { McpChatError } from '../base/errors.ts';
 import { excerpt } from '../base/text.ts';
 import { anySignal, cancelled, untilAborted } from '../base/waiting.ts';
 import type { ServerSpec } from '../config/server-spec.ts';
 import type { Connection } from './connection.ts';
 import { Deadlines, NO_SDK_TIMEOUT } from './deadlines.ts';
+import { dial } from './dial.ts';
 import type { ConnectionContext, ServerEvent, ServerOptions } from './options.ts';
-import { connectStdio } from './stdio/connect.ts';
 import { SessionExpired } from './wire.ts';
 
 /** Restarts in a row, with no tool call answered in between, before a server is given up on. */
 const MAX_RESTARTS = 3;
-const WAITING_NOTICE_MS = 4000;
 
 export interface Watch {
   signal?: AbortSignal;
@@ -30,7 +29,7 @@ export class Supervisor {
   readonly #deadlines = new Deadlines();
   readonly #closed = new AbortController();
   readonly #reported = new Set<string>();
-  #connecting?: Promise<Connection>;
+  #connecting?: { connection: Promise<Connection>; abandoned: AbortController };
   #restarts = 0;
   #requestsInFlight = 0;
 
@@ -61,11 +60,12 @@ export class Supervisor {
     this.#context.options.onEvent?.(event, this.name);
   }
 
-  /** Starts afresh, stopping what runs now. */
-  connect(): Promise<Connection> {
+  /** Starts afresh, stopping what runs now and what is still starting. */
+  async connect(signal?: AbortSignal): Promise<void> {
+    if (this.#connecting) await this.#abandonConnecting();
     this.#restarts = 0;
     this.#reported.clear();
-    return this.#reconnect();
+    await untilAborted(this.#reconnect(), signal);
   }
 
   /** A server that answers a call is not one that keeps crashing. */
@@ -115,13 +115,13 @@ export class Supervisor {
 
   async close(): Promise<void> {
     this.#closed.abort();
-    await this.#connecting?.catch(() => {});
+    await this.#abandonConnecting();
     await this.connection?.wire.close();
   }
 
   async #openConnection(): Promise<Connection> {
     if (this.#closed.signal.aborted) throw new McpChatError('usage', 'This server has been closed.');
-    if (this.#connecting) return this.#connecting;
+    if (this.#connecting) return this.#connecting.connection;
     if (this.connection?.isOpen) return this.connection;
     if ('url' in this.#spec) {
       // A remote server comes back without our help, so it is never given up on.
@@ -137,16 +137,26 @@ export class Supervisor {
   }
 
   #reconnect(): Promise<Connection> {
-    this.#connecting ??= this.#replaceConnection().finally(() => {
-      this.#connecting = undefined;
-    });
-    return this.#connecting;
+    if (!this.#connecting) {
+      const abandoned = new AbortController();
+      const signal = anySignal(abandoned.signal, this.#closed.signal);
+      const connection = this.#replaceConnection(signal).finally(() => {
+        this.#connecting = undefined;
+      });
+      this.#connecting = { connection, abandoned };
+    }
+    return this.#connecting.connection;
   }
 
-  async #replaceConnection(): Promise<Connection> {
+  async #abandonConnecting(): Promise<void> {
+    this.#connecting?.abandoned.abort();
+    await this.#connecting?.connection.catch(() => {});
+  }
+
+  async #replaceConnection(signal: AbortSignal): Promise<Connection> {
     if (this.connection) await this.connection.wire.close();
-    if (this.#closed.signal.aborted) throw cancelled();
-    const connection = await this.#dial();
+    if (signal.aborted) throw cancelled();
+    const connection = await dial(this.#spec, this.#context, this.#deadlines, signal);
     connection.client.onclose = () => {
       const loss = connection.wire.loss('server');
       // A request in flight reports the loss itself.
@@ -155,33 +165,5 @@ export class Supervisor {
     this.connection = connection;
     this.#context.onToolsChanged();
     return connection;
-  }
-
-  async #dial(): Promise<Connection> {
-    const { protocol, connectTimeoutSeconds } = this.#context.options;
-    const hint =
-      protocol === 'auto' ? ' If it ignores all that comes before initialize, add --protocol legacy.' : '';
-    const deadline = this.#deadlines.start(connectTimeoutSeconds);
-    const signal = anySignal(deadline.signal, this.#closed.signal);
-    const waiting = setTimeout(() => {
-      if (this.#deadlines.isAsking) return;
-      this.emit({ type: 'notice', message: `Still waiting for ${this.name} to answer.${hint}` });
-    }, WAITING_NOTICE_MS);
-    try {
-      if ('command' in this.#spec) return await connectStdio(this.#spec, this.#context, signal);
-      const { connectHttp } = await import('./http/connect.ts');
-      return await connectHttp(this.#spec, this.#context, signal);
-    } catch (error) {
-      if (deadline.signal.aborted) {
-        const message = `${this.name} did not answer within ${connectTimeoutSeconds} s (--connect-timeout allows more).`;
-        throw new McpChatError('connect', message + hint);
-      }
-      if (error instanceof McpChatError) throw error;
-      const message = `Could not connect to ${this.name}: ${excerpt(rootCauseOf(error), 500)}`;
-      throw new McpChatError('connect', message, { cause: error });
-    } finally {
-      clearTimeout(waiting);
-      deadline.clear();
-    }
   }
 }

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ROOT, run, start } from '../support/cli.ts';
+import { ROOT, run, standIn, start } from '../support/cli.ts';
 import { timesIn } from '../support/converse.ts';
 import { puppet } from '../support/puppet.ts';
+import { say } from '../support/stand-in-api.ts';
 
 const withPing = (on = '') => `{ tools: { ping: {} }, on: { ${on} } }`;
 const NO_ID = `send({ id: null, error: { code: -32600, message: 'Invalid request' } }), SILENT`;
@@ -134,4 +135,18 @@ test.each([
 
   expect(json().tools.map(({ name }) => name)).toEqual(Array.from({ length: total }, (_, n) => `t${n}`));
   expect(stderr).toMatch(warning);
+});
+
+test('a list that is never answered costs one timeout, not one for each request', async () => {
+  const server = puppet(`{ on: { 'tools/list': () => SILENT } }`);
+  const api = await standIn([say('One.'), say('Two.')]);
+
+  const { stdout, stderr } = await run(['--timeout', '0.5', ...server.argv], {
+    env: api.env,
+    input: 'a\nb\n',
+  });
+
+  expect(stderr).toContain('Its tools could not be listed: The request timed out');
+  expect(stdout).toContain('Two.');
+  expect(server.received('tools/list').filter(({ id }) => typeof id === 'number')).toHaveLength(1);
 });

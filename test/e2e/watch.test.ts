@@ -153,3 +153,16 @@ test('a path that is not there is wrong usage', async () => {
   expect(code).toBe(2);
   expect(stderr).toContain('no file or folder srcc');
 });
+
+test('code that hangs at start does not hold up the save that fixes it', async () => {
+  const server = puppet(withTools({ find: 'old' }));
+  const terminal = watching(server);
+  await terminal.endsWith('mcp>');
+  terminal.save('{}', 'await sleep(1e6)');
+  await expect.poll(server.pids).toHaveLength(2);
+
+  terminal.save(withTools({ find: 'fixed' }));
+
+  await terminal.shows('Restarted puppet. Tools changed: find.');
+  expect(() => process.kill(server.pids()[1], 0)).toThrow('ESRCH');
+});
