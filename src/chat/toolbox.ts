@@ -11,8 +11,7 @@ export type Snapshot = Map<string, OfferedTool>;
 
 export interface ToolPolicy {
   ask: 'destructive' | 'always' | 'never';
-  /** Given a tool's bare name and its `SERVER:NAME`. */
-  offers?: (names: string[]) => boolean;
+  offers?: (tool: Owned<Tool>) => boolean;
 }
 
 /** The servers' tools as the model sees them. */
@@ -34,7 +33,7 @@ export class Toolbox {
     const aliases = aliasesOf(all);
     const snapshot: Snapshot = new Map();
     for (const [index, owned] of all.entries()) {
-      if (this.#policy.offers?.([owned.item.name, fullName(owned)]) === false) continue;
+      if (this.#policy.offers?.(owned) === false) continue;
       const alias = aliases[index] ?? owned.item.name;
       const tool = { ...owned, ...(await this.#prepare(owned, alias)) };
       const refused = this.#refusedByApi.size > 0 && this.#refusedByApi.has(JSON.stringify(tool.definition));

@@ -19,7 +19,7 @@ export async function chat(run: Run, credentials: Credentials): Promise<number> 
   const calls = new CallLog();
   const transcript = new Transcript(run);
   const file = await openConversation(run);
-  const chat = createChat(run, credentials, (event) => {
+  const chat = await createChat(run, credentials, (event) => {
     transcript.show(event);
     if (event.type === 'done') for (const call of event.calls) calls.add(call);
   });

@@ -12,7 +12,7 @@ export async function oneShot(run: Run, credentials: Credentials): Promise<numbe
   const { terminal, prepared, signal } = run;
   const { print = '', json, jsonl } = run.invocation.options;
   const transcript = new Transcript(run);
-  const chat = createChat(run, credentials, (event) => {
+  const chat = await createChat(run, credentials, (event) => {
     transcript.show(event);
     const publicEvent = jsonl ? toPublicEvent(event) : undefined;
     if (publicEvent) terminal.printJson(publicEvent);

@@ -104,3 +104,13 @@ test('and so is a modern one', async () => {
     stderr: expect.stringContaining('Which seat?'),
   });
 });
+
+test('a glob that matches no tool is named, with the near name', async () => {
+  const api = await standIn([say('Done.')]);
+
+  const { stderr } = await run(['-p', 'Go', '--deny', 'wype', '--deny', 'read*', ...files().argv], {
+    env: api.env,
+  });
+
+  expect(stderr.match(/Warning: .*/g)).toEqual(['Warning: --deny wype matches no tool. Did you mean wipe?']);
+});

@@ -1,36 +1,10 @@
-import picomatch from 'picomatch';
 import { unknownKeys } from '../../base/schema/parameters.ts';
 import { excerpt } from '../../base/text.ts';
 import type { Approve } from '../../chat/calls.ts';
-import type { ToolPolicy } from '../../chat/toolbox.ts';
 import { safeJson } from '../../terminal/sanitize.ts';
 import type { Terminal } from '../../terminal/terminal.ts';
 import { bold, lines, yellow } from '../../terminal/text.ts';
-import type { Options } from '../options.ts';
 import { choose } from '../questions.ts';
-
-export function toolPolicy({ ask, yes, allow, deny = [], config }: Options): ToolPolicy {
-  const matcherFor = (globs: string[]): ((names: string[]) => boolean) => {
-    const matchesName = matcher(globs);
-    // A lone server's name is its own choice, so `read*` must not take in every tool of one called `reader`.
-    const matchesFullName = matcher(globs.filter((glob) => config !== undefined || glob.includes(':')));
-    return ([name = '', fullName = '']) => matchesName(name) || matchesFullName(fullName);
-  };
-  const isAllowed = allow ? matcherFor(allow) : () => true;
-  const isDenied = matcherFor(deny);
-  return { ask: yes ? 'never' : ask, offers: (names) => isAllowed(names) && !isDenied(names) };
-}
-
-/** A name is no path: its slashes and dots are swapped out, so that `*` matches them like any other character. */
-function matcher(globs: string[]): (name: string) => boolean {
-  const flatten = (text: string): string =>
-    text
-      .replaceAll('/', '∕')
-      .replaceAll('.', '․')
-      .replace(/[\n\r\u2028\u2029]/g, ' ');
-  const isMatch = picomatch(globs.filter(Boolean).map(flatten), { nonegate: true });
-  return (name) => isMatch(flatten(name));
-}
 
 export function askUser(terminal: Terminal): Approve {
   return async ({ server, item, label }, args, signal) => {

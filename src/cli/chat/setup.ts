@@ -6,14 +6,20 @@ import type { Credentials } from '../../config/credentials.ts';
 import { ConversationFile, type SaveOptions } from '../../store/conversation-file.ts';
 import { listConversations, resolveId } from '../../store/conversation-list.ts';
 import type { Run } from '../run.ts';
-import { askUser, toolPolicy } from './consent.ts';
+import { askUser } from './consent.ts';
+import { toolPolicy, warnOfIdleGlobs } from './filters.ts';
 
 /** The chat that the command line describes. */
-export function createChat(run: Run, credentials: Credentials, emit: (event: LoopEvent) => void): Chat {
+export async function createChat(
+  run: Run,
+  credentials: Credentials,
+  emit: (event: LoopEvent) => void,
+): Promise<Chat> {
   const { servers, terminal, prepared } = run;
   const { options } = run.invocation;
   const { system, instructions, stream, maxTokens, effort, maxTurns, maxResultChars } = options;
   const model = options.model || prepared.settings.merged.ANTHROPIC_MODEL?.trim() || DEFAULTS.model;
+  await warnOfIdleGlobs(run);
   return new Chat({
     servers,
     toolbox: new Toolbox(servers, toolPolicy(options)),
