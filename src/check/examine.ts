@@ -86,11 +86,14 @@ async function revisionOver(
   }
 }
 
-/** By rule, and each place once: the repair and the schema rules can both see one fault. */
+/** By rule, and each fault once: a repair and a rule of our own can both see it, in different words. */
 function inOrder(findings: Finding<RuleId>[]): Finding<RuleId>[] {
-  const keyOf = ({ rule, tool, path, message }: Finding<RuleId>): string =>
-    JSON.stringify(rule === 'schema-invalid' ? [rule, tool, path] : [rule, tool, path, message]);
-  const unique = new Map(findings.map((one) => [keyOf(one), one]));
+  const keyOf = ({ rule, tool, path, message }: Finding<RuleId>): string => {
+    if (rule === 'tool-size') return JSON.stringify([rule, tool]);
+    return JSON.stringify(rule === 'schema-invalid' ? [rule, tool, path] : [rule, tool, path, message]);
+  };
+  const unique = new Map<string, Finding<RuleId>>();
+  for (const finding of findings) if (!unique.has(keyOf(finding))) unique.set(keyOf(finding), finding);
   const order = Object.keys(RULES);
   return [...unique.values()].sort((a, b) => order.indexOf(a.rule) - order.indexOf(b.rule));
 }

@@ -11,7 +11,11 @@ import type { Run } from './run.ts';
 
 const COMMANDS: Commands = {
   ...EXPLORER_COMMANDS,
-  help: { usage: '', summary: 'Show this', run: async () => ({ text: helpFor(COMMANDS, '') }) },
+  help: {
+    usage: '',
+    summary: 'Show this',
+    run: async (_, { run }) => ({ text: helpFor(COMMANDS, '', run.terminal.width) }),
+  },
   quit: { usage: '', summary: 'Leave', run: async () => ({}) },
 };
 

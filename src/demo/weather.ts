@@ -22,7 +22,7 @@ function createServer(): McpServer {
       description: 'Get the weather forecast for a place in the United States, by day and night.',
       inputSchema: z.object({
         latitude: z.number().min(-90).max(90).describe('Degrees north, such as 38.58'),
-        longitude: z.number().min(-180).max(180).describe('Degrees east, so west is negative: -121.49'),
+        longitude: z.number().min(-180).max(180).describe('Degrees east, such as -121.49; west is negative'),
       }),
       annotations: { readOnlyHint: true, openWorldHint: true },
     },

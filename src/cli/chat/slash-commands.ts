@@ -21,7 +21,9 @@ export function slashCommands(chat: Chat, asker: Asker): Commands {
   const exported = new Set<string>();
 
   async function help(_: string[], { run }: Explorer): Promise<Answer> {
-    return { text: lines([helpFor(commands, '/'), dim(paragraph(TIPS, run.terminal.width))]) };
+    return {
+      text: lines([helpFor(commands, '/', run.terminal.width), dim(paragraph(TIPS, run.terminal.width))]),
+    };
   }
 
   async function model([id]: string[]): Promise<Answer> {

@@ -1,5 +1,6 @@
 import { McpChatError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/text.ts';
+import { paragraph } from '../../terminal/layout.ts';
 import { bold, lines, type Text } from '../../terminal/text.ts';
 import { splitLine } from '../arguments/split-line.ts';
 import { call } from './call.ts';
@@ -10,6 +11,9 @@ import { prompt, prompts } from './prompts.ts';
 import { reload } from './reload.ts';
 import { read, resources } from './resources.ts';
 import { tools } from './tools.ts';
+
+/** The width from which help has room for a summary beside each command. */
+const TWO_COLUMNS = 70;
 
 /** The explorer's commands, which the chat has too, behind a slash. */
 export const EXPLORER_COMMANDS: Commands = {
@@ -55,11 +59,12 @@ export async function runCommand(
   if (error) throw error;
 }
 
-export function helpFor(commands: Commands, prefix: string): Text {
+export function helpFor(commands: Commands, prefix: string, width: number): Text {
   const rows = Object.entries(commands).map(([name, { usage, summary }]) => [
     bold(prefix + name),
-    ` ${usage}`.padEnd(21 - name.length),
-    summary,
+    width < TWO_COLUMNS
+      ? ` ${usage}\n${paragraph(summary, width, 2)}`
+      : ` ${usage}`.padEnd(21 - name.length) + summary,
   ]);
   return lines(rows);
 }
