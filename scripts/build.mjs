@@ -1,6 +1,7 @@
 // Builds into dist/. Given another folder, it builds only the code there, which is quicker.
-import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
+import { addLauncher } from './build/bytecode.mjs';
 import { writeDeclarations } from './build/declarations.mjs';
 import { licencesOf } from './build/licences.mjs';
 
@@ -10,20 +11,22 @@ const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const common = {
   bundle: true,
   platform: 'node',
-  format: 'esm',
   target: 'node20',
   mainFields: ['module', 'main'],
   metafile: true,
-  // Bundled CommonJS still asks for Node's own modules with `require`.
-  banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
 };
 
-// The command and the demo are tuned for start-up.
+// The command and the demo are tuned for start-up. They are CommonJS, since Node 20 can load saved
+// bytecode for a script but not for a module. What the source gets with `import()` still runs on demand.
 const program = {
   ...common,
+  format: 'cjs',
+  supported: { 'dynamic-import': false },
   outdir: `${dist}/cli`,
   minify: true,
   lineLimit: 200,
+  define: { 'import.meta.url': 'importMetaUrl' },
+  banner: { js: "'use strict'; const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
   alias: {
     '@modelcontextprotocol/client/_shims': './scripts/build/shims/mcp-sdk.mjs',
     '@modelcontextprotocol/server/_shims': './scripts/build/shims/mcp-sdk.mjs',
@@ -32,20 +35,32 @@ const program = {
   inject: ['scripts/build/shims/segmenter.mjs'],
 };
 
+const library = {
+  ...common,
+  format: 'esm',
+  splitting: true,
+  outdir: `${dist}/library`,
+  external: Object.keys(dependencies),
+  // The CommonJS packages in it still ask for these two.
+  define: { __filename: 'import.meta.filename' },
+  banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
+};
+
+// Undici is large, and is needed only behind a proxy, so the command and the library share one file.
+const sharedUndici = {
+  name: 'shared-undici',
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /^undici$/ }, () => ({ path: '../cli/undici.js', external: true })),
+};
+
 rmSync(dist, { recursive: true, force: true });
 const results = await Promise.all([
-  // Each `import()` in the source becomes a file that is loaded only when it is needed.
-  build({ ...program, entryPoints: ['src/bin.ts'], splitting: true }),
-  build({ ...program, entryPoints: ['src/demo/weather.ts'] }),
-  build({
-    ...common,
-    entryPoints: ['src/index.ts'],
-    outdir: `${dist}/library`,
-    splitting: true,
-    external: Object.keys(dependencies),
-  }),
+  build({ ...program, entryPoints: { main: 'src/bin.ts' }, plugins: [sharedUndici] }),
+  build({ ...program, entryPoints: { weather: 'src/demo/weather.ts', undici: 'undici' } }),
+  build({ ...library, entryPoints: ['src/index.ts'], plugins: [sharedUndici] }),
 ]);
-chmodSync(`${dist}/cli/bin.js`, 0o755);
+writeFileSync(`${dist}/cli/package.json`, '{ "type": "commonjs" }\n');
+addLauncher(`${dist}/cli`);
 // `open` runs this script from beside its own code, on a Linux that may have none.
 copyFileSync('node_modules/open/xdg-open', `${dist}/cli/xdg-open`);
 

@@ -1,7 +1,6 @@
-#!/usr/bin/env node
 import { main } from './cli/main.ts';
 
-const SIGNAL_EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
+const SIGNAL_EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGQUIT: 131, SIGTERM: 143 };
 
 // However we are stopped, `main` gets to stop the servers and give the terminal back.
 const stop = new AbortController();
@@ -22,5 +21,4 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   stopWith(1);
 });
 
-const exitCode = await main(process.argv.slice(2), stop.signal);
-process.exit(forcedExitCode ?? exitCode);
+void main(process.argv.slice(2), stop.signal).then((exitCode) => process.exit(forcedExitCode ?? exitCode));

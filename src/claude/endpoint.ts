@@ -1,4 +1,4 @@
-import Anthropic from '@anthropic-ai/sdk';
+import { type Anthropic, BaseAnthropic } from '@anthropic-ai/sdk';
 import { McpChatError } from '../base/errors.ts';
 import { proxiedFetch } from '../base/fetch.ts';
 import { isObject } from '../base/json.ts';
@@ -20,11 +20,12 @@ export type Piece =
 
 /** One try at one request, through the official SDK. */
 export class Endpoint {
-  readonly #sdk: Anthropic;
+  /** The SDK's client less its resources, which are most of its size. */
+  readonly #sdk: BaseAnthropic;
 
   constructor({ apiKey, authToken, baseURL }: Credentials) {
     // Everything is spelled out, so that the SDK consults no other source of credentials.
-    this.#sdk = new Anthropic({
+    this.#sdk = new BaseAnthropic({
       apiKey: apiKey ?? null,
       authToken: apiKey ? null : authToken,
       baseURL: baseURL ?? 'https://api.anthropic.com',

@@ -9,7 +9,7 @@ import { catalog, findByName } from '../mcp/catalog.ts';
 import { Server } from '../mcp/server.ts';
 import type { ConnectOptions, Server as Handle, LaunchOptions, RemoteOptions } from './types.ts';
 
-/** What a handle stands for, out of its holder's reach. */
+/** @internal What a handle stands for, out of its holder's reach. */
 export interface Connected {
   server: Server;
   /** Kept until a chat passes them on, since the library prints nothing. */
@@ -38,6 +38,7 @@ export async function connect(options: ConnectOptions): Promise<Handle> {
   return handle;
 }
 
+/** @internal */
 export function connectedBy(handle: Handle): Connected {
   const found = connected.get(handle);
   if (!found) throw new McpChatError('usage', 'Each of `servers` must be what `await connect(…)` gave.');

@@ -31,6 +31,11 @@ test('the library imports its dependencies, and no other package', () => {
   expect(packagesImportedBy('dist/library')).toEqual(expected);
 });
 
+test('the declarations lead to no type of ours that is not public', () => {
+  expect(packagesImportedBy('dist/types')).toEqual(['@modelcontextprotocol/client']);
+  expect(filesIn('dist/types').filter((file) => /\b(mcp|config|claude)\b/.test(file))).toEqual([]);
+});
+
 test('the licences cover what is bundled, and what the SDKs have taken in', () => {
   const licences = read('dist/THIRD-PARTY-LICENSES.txt');
   const names = [...licences.matchAll(/^={80}\n(\S+)/gm)].map(([, name]) => name);

@@ -1,7 +1,10 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { formatNumber } from '../../src/base/text.ts';
 import { clip, paragraph } from '../../src/terminal/layout.ts';
-import { run } from '../support/cli.ts';
+import { BIN, run } from '../support/cli.ts';
 import { puppet } from '../support/puppet.ts';
 
 test.each([
@@ -17,4 +20,16 @@ test.each([
 
 test.each([0, 999, 1000, 123_456, 1_234_567, -1000])('%d is written as the locale would', (amount) => {
   expect(formatNumber(amount)).toBe(amount.toLocaleString('en-US'));
+});
+
+test('the Node that built the command accepts its bytecode', (context) => {
+  const report = `
+    const { script, bytecode } = require(process.argv[1]);
+    console.log(JSON.stringify({ saved: fs.existsSync(bytecode), rejected: script.cachedDataRejected }));`;
+  const printed = execFileSync(process.execPath, ['--eval', report, '--', BIN, '--version'], { env: {} });
+  const { saved, rejected } = JSON.parse(/^\{.*/m.exec(String(printed))[0]);
+
+  expect(readdirSync(dirname(BIN)).filter((name) => name.endsWith('.v8'))).toHaveLength(1);
+  context.skip(!saved, 'another Node built it');
+  expect(rejected).toBe(false);
 });

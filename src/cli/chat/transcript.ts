@@ -1,4 +1,4 @@
-import { count, excerpt, formatDuration } from '../../base/text.ts';
+import { count, excerpt, formatDuration, formatNumber } from '../../base/text.ts';
 import type { Call, FinishedCall } from '../../chat/calls.ts';
 import type { LoopEvent } from '../../chat/events.ts';
 import type { QueryResult, Usage } from '../../chat/public-types.ts';
@@ -135,6 +135,5 @@ export class Transcript {
 
 export function describeUsage(usage: Usage): string {
   const input = usage.inputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;
-  const figure = (tokens: number): string => tokens.toLocaleString('en-US');
-  return `${count(input, 'token')} in (${figure(usage.cacheReadTokens)} cached), ${figure(usage.outputTokens)} out`;
+  return `${count(input, 'token')} in (${formatNumber(usage.cacheReadTokens)} cached), ${formatNumber(usage.outputTokens)} out`;
 }
