@@ -25,14 +25,10 @@ function saveBytecode(launcher) {
     const { script, bytecode } = require(process.argv[1]);
     process.on('exit', () => fs.writeFileSync(bytecode, script.createCachedData()));`;
   const run = (args, env) =>
-    spawnSync(
-      process.execPath,
-      ['--eval', runAndSave, '--', launcher, '--dotenv', devNull, ...args],
-      {
-        env: { NWS_BASE_URL: NOWHERE, ...env },
-        input: 'Hello\n',
-      },
-    );
+    spawnSync(process.execPath, ['--eval', runAndSave, '--', launcher, '--dotenv', devNull, ...args], {
+      env: { NWS_BASE_URL: NOWHERE, ...env },
+      input: 'Hello\n',
+    });
   run(['--demo']);
   run([...CALL, '--protocol', 'legacy']);
   run(['--demo', '--no-save'], { ANTHROPIC_API_KEY: 'made-up-key', ANTHROPIC_BASE_URL: NOWHERE });

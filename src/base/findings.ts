@@ -3,6 +3,8 @@ import { excerpt } from './text.ts';
 /** The stable ids of the faults that we work around. `check/rules.ts` says why each matters. */
 export type RepairRule =
   | 'stdout-noise'
+  | 'message-malformed'
+  | 'number-rounded'
   | 'probe-exit'
   | 'probe-ignored'
   | 'list-endless'

@@ -48,8 +48,9 @@ export class Chat {
   }
 
   async send(query: Query, signal: AbortSignal): Promise<QueryResult> {
-    if (this.#busy)
+    if (this.#busy) {
       throw new McpChatError('usage', 'A query is still running. Await it before sending another.');
+    }
     this.#busy = true;
     try {
       const { conversation, settings } = this;

@@ -1,4 +1,4 @@
-import { messageOf } from '../base/errors.ts';
+import { McpChatError, messageOf } from '../base/errors.ts';
 import type { Finding } from '../base/findings.ts';
 import { formatDuration } from '../base/text.ts';
 import { type OfferedTool, Toolbox } from '../chat/toolbox.ts';
@@ -12,6 +12,8 @@ export interface Examination {
   server: Server;
   tools: OfferedTool[];
   findings: Finding<RuleId>[];
+  /** Why it could not be connected to. What it did until then is among the findings. */
+  failure?: McpChatError;
 }
 
 export interface Examiner {
@@ -33,7 +35,12 @@ export async function examine(examiner: Examiner): Promise<Examination> {
   });
 
   const start = performance.now();
-  await server.connect(signal);
+  try {
+    await server.connect(signal);
+  } catch (failure) {
+    if (signal.aborted || !(failure instanceof McpChatError)) throw failure;
+    return { server, tools: [], findings: inOrder(findings), failure };
+  }
   findings.push({
     rule: 'connect-time',
     message: `Connecting took ${formatDuration(performance.now() - start)}.`,

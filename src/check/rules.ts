@@ -32,6 +32,10 @@ export const RULES: Record<RuleId, Rule> = {
     'Over stdio, stdout is the protocol. Other text there can destroy the next message.',
     'Log to stderr: console.error, or print(…, file=sys.stderr).',
   ),
+  'message-malformed': error(
+    'The official SDKs drop such a message, or refuse to connect.',
+    'Send strict JSON, with exactly the fields that JSON-RPC and MCP define.',
+  ),
   'probe-exit': error(
     'Clients of 2026-07-28 start with server/discover, and may not launch a server twice.',
     'Answer a method that you do not know with error -32601.',
@@ -69,6 +73,7 @@ export const RULES: Record<RuleId, Rule> = {
     'Strict clients refuse the whole result.',
     "Return content in MCP's own shapes.",
   ),
+  'number-rounded': warning('Every client written in JavaScript rounds it.', 'Send a large id as a string.'),
   'tool-description': warning(
     'The description is how the model decides to use a tool.',
     'Say what it does, and when to use it.',

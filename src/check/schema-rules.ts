@@ -85,8 +85,9 @@ function misfits({ schema, origins }: Upgraded): Fault[] {
 function* statedValues(
   node: JsonObject,
 ): Generator<{ rule: SchemaRule; step: string; noun: string; value: unknown }> {
-  if ('default' in node)
+  if ('default' in node) {
     yield { rule: 'default-invalid', step: '/default', noun: 'default', value: node.default };
+  }
   for (const [index, value] of listOf(node.enum).entries()) {
     yield { rule: 'enum-invalid', step: `/enum/${index}`, noun: 'enum value', value };
   }

@@ -34,8 +34,9 @@ export function toBlocks(parts: Part[], maxChars: number, isError = false): Conv
     const mayBeImage = part.type === 'image' || part.type === 'resource';
     const image = mayBeImage && part.base64 ? readImage(part.base64) : undefined;
     if (!image) {
-      if (part.type === 'image')
+      if (part.type === 'image') {
         warnings.add('An image was not sent to the model: it is not PNG, JPEG, GIF or WebP.');
+      }
       return unsupported(part);
     }
     if ('fault' in image) return leaveOut(image.fault);
@@ -55,8 +56,9 @@ export function toBlocks(parts: Part[], maxChars: number, isError = false): Conv
     blocks.push({ type: 'text', text: cutNote(charsLeftOut) });
     warnings.add(`The model's copy was cut to ${count(maxChars, 'character')} (--max-result-chars).`);
   }
-  if (isError && blocks.length === 0)
+  if (isError && blocks.length === 0) {
     blocks.push({ type: 'text', text: 'The tool failed and gave no reason.' });
+  }
   return { blocks, warnings: [...warnings] };
 }
 

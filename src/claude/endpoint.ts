@@ -53,8 +53,9 @@ export class Endpoint {
       .post<AsyncIterable<Anthropic.RawMessageStreamEvent>>(PATH, { body, stream: true, signal })
       .withResponse();
     const reply = await collectReply(events, (event) => {
-      if (event.type === 'content_block_start' && event.content_block.type !== 'text')
+      if (event.type === 'content_block_start' && event.content_block.type !== 'text') {
         emit({ type: 'waiting' });
+      }
       if (event.type !== 'content_block_delta') return;
       if (event.delta.type === 'text_delta') emit({ type: 'text', text: event.delta.text });
       if (event.delta.type === 'thinking_delta') emit({ type: 'thinking', text: event.delta.thinking });

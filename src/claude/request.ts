@@ -119,8 +119,9 @@ function withUniqueIds(messages: Message[]): Message[] {
   return messages.map(({ role, content }) => ({
     role,
     content: content.map((block) => {
-      if (block.type === 'tool_result')
+      if (block.type === 'tool_result') {
         return { ...block, tool_use_id: unanswered.shift() ?? block.tool_use_id };
+      }
       if (block.type !== 'tool_use') return block;
       let { id } = block;
       while (used.has(id)) id += `_${used.size}`;

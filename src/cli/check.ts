@@ -19,44 +19,37 @@ const COLOURS = { error: red, warning: yellow, note: cyan };
 /** `mcp-chat check`: what is wrong with a server, where, why it matters, and how to fix it. */
 export async function check(run: Run): Promise<number> {
   const { terminal, invocation, prepared } = run;
-  const settled = await terminal.status.during('Checking', () =>
+  const examined = await terminal.status.during('Checking', () =>
     Promise.all(prepared.specs.map((spec) => examineOne(spec, run))),
   );
-  const examined = settled.filter((one) => one !== undefined);
   const findings = examined.flatMap(({ server, findings: found }) =>
     found.map((one) => toJson(one, server.name)),
   );
   const tally = (level: Level): number => findings.filter((one) => one.level === level).length;
   const totals = `${count(tally('error'), 'error')} and ${count(tally('warning'), 'warning')}`;
 
-  const text = lines([
-    ...examined.map((one) => report(one, run)),
-    bold(`${totals}.`),
-    closingAdvice(examined, run),
-  ]);
-  let error: McpChatError | undefined;
-  if (examined.length < settled.length) {
-    error = new McpChatError('connect', 'Not every server could be connected to.');
-  } else if (tally('error') > 0 || (invocation.options.strict && tally('warning') > 0)) {
-    error = new McpChatError('server', `The check failed, with ${totals}.`);
+  const connected = examined.filter(({ failure }) => !failure);
+  const reports = examined.filter((one) => one.findings.length > 0).map((one) => report(one, run));
+  const summary = connected.length > 0 ? [bold(`${totals}.`), closingAdvice(connected, run)] : [];
+  const text = reports.length > 0 ? lines([...reports, ...summary]) : undefined;
+  const fails = tally('error') > 0 || (invocation.options.strict && tally('warning') > 0);
+  const verdict = fails ? new McpChatError('server', `The check failed, with ${totals}.`) : undefined;
+  const error = examined.find(({ failure }) => failure)?.failure ?? verdict;
+
+  const exitCode = finish(run, { text, json: { findings }, error });
+  for (const { server, failure } of examined) {
+    if (failure) run.serverOutput.showError(failure, examined.length > 1 ? `${server.name}: ` : '');
   }
-  return finish(run, { text, json: { findings }, error });
+  return exitCode;
 }
 
-async function examineOne(spec: ServerSpec, run: Run): Promise<Examination | undefined> {
-  const { serverOutput, invocation, signal, prepared } = run;
-  try {
-    return await examine({
-      createServer: (overrides) => run.createServer(spec, overrides),
-      onEvent: (event, server) => serverOutput.show(event, server),
-      skipsProbe: invocation.options.protocol === 'legacy',
-      signal,
-    });
-  } catch (error) {
-    if (prepared.specs.length === 1 || signal.aborted) throw error;
-    serverOutput.showError(error, `${spec.name}: `);
-    return undefined;
-  }
+function examineOne(spec: ServerSpec, run: Run): Promise<Examination> {
+  return examine({
+    createServer: (overrides) => run.createServer(spec, overrides),
+    onEvent: (event, server) => run.serverOutput.show(event, server),
+    skipsProbe: run.invocation.options.protocol === 'legacy',
+    signal: run.signal,
+  });
 }
 
 function toJson(
@@ -74,7 +67,7 @@ function toJson(
   };
 }
 
-function report({ server, findings }: Examination, { terminal }: Run): Text {
+function report({ server, findings, failure }: Examination, { terminal }: Run): Text {
   const rules = [...new Set(findings.map(({ rule }) => rule))].filter(
     (rule) => !terminal.quiet || RULES[rule].level !== 'note',
   );
@@ -91,7 +84,7 @@ function report({ server, findings }: Examination, { terminal }: Run): Text {
     );
     return lines([[COLOURS[level](level), ' ', bold(rule)], ...places, ...advice, '']);
   });
-  return lines([describeServer(server), '', ...groups]);
+  return lines([failure ? `${server.name} (not connected)` : describeServer(server), '', ...groups]);
 }
 
 function closingAdvice(examined: Examination[], { invocation }: Run): Text {

@@ -62,8 +62,9 @@ function mistakeInWords({ command, options, operands }: Invocation): string | un
   const [fewest, most] = SYNTAX[command].operands ?? [0, 0];
   if (operands.length < fewest || operands.length > most) return usageOf(command);
   const isRepl = command === 'chat' && options.print === undefined;
-  if (isRepl && (options.json || options.jsonl))
+  if (isRepl && (options.json || options.jsonl)) {
     return '--json and --jsonl go with -p TEXT, or with a command such as `tools`.';
+  }
   return undefined;
 }
 
@@ -73,8 +74,9 @@ function findCommand(argv: string[]): { command: CommandName; rest: string[] } {
     .passThroughOptions()
     .exitOverride()
     .configureOutput({ writeErr: () => {} });
-  for (const option of new Set(Object.values(SYNTAX).flatMap(({ options }) => options)))
+  for (const option of new Set(Object.values(SYNTAX).flatMap(({ options }) => options))) {
     scanner.option(option.flags);
+  }
   try {
     const at = argv.length - scanner.parseOptions(argv).operands.length;
     const command = SUBCOMMANDS.find((name) => name === argv[at]);

@@ -131,8 +131,9 @@ export class Run {
 
   /** For `--jsonl`, whose last event is `done`, whatever a server prints on its way out. */
   #emitWarning(message: string): void {
-    if (this.invocation.options.jsonl && !this.#closing)
+    if (this.invocation.options.jsonl && !this.#closing) {
       this.terminal.printJson({ type: 'warning', message });
+    }
   }
 }
 

@@ -21,8 +21,9 @@ export async function serverSpecs(
       : await readConfig(options.config, options, settings, terminal);
 
   const forOneServer = [options.env, options.cwd, options.header, options.clientId];
-  if (specs.length > 1 && forOneServer.some(Boolean))
+  if (specs.length > 1 && forOneServer.some(Boolean)) {
     throw usage('--env, --cwd, --header and --client-id are for one server. Pick it with --server.');
+  }
   const withOptions = (spec: ServerSpec): ServerSpec =>
     'command' in spec ? withLaunchOptions(spec, options, settings) : withRemoteOptions(spec, options);
   return { specs: specs.map(withOptions), secrets };
@@ -60,8 +61,9 @@ async function readConfig(
 
 function withLaunchOptions(spec: StdioSpec, options: Options, settings: Settings): StdioSpec {
   const { env = [], cwd = spec.cwd, header, clientId } = options;
-  if (header || clientId)
+  if (header || clientId) {
     throw usage('--header and --client-id are for a remote server, not a launched one.');
+  }
   return { ...spec, cwd, env: { ...spec.env, ...parseEnvOptions(env, settings.merged) } };
 }
 

@@ -1,5 +1,6 @@
 import { McpChatError } from '../base/errors.ts';
 import { count } from '../base/text.ts';
+import { AmbiguousName } from '../mcp/catalog.ts';
 import { EXIT_CODES } from './exit-codes.ts';
 import { call } from './explorer/call.ts';
 import type { Answer, Command } from './explorer/command.ts';
@@ -38,7 +39,8 @@ export function finish({ terminal, invocation }: Run, { text, bytes, json, error
 
 /** A tool that was not found may well be on the server that did not connect. */
 function blamingConnection(error: unknown, { connectError }: Run): unknown {
-  if (!connectError || !(error instanceof McpChatError) || error.code !== 'unknown_tool') return error;
+  if (!connectError || !(error instanceof McpChatError)) return error;
+  if (error.code !== 'unknown_tool' || error instanceof AmbiguousName) return error;
   return new McpChatError('connect', `${connectError.message} ${error.message}`);
 }
 

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { relative } from 'node:path';
+import { relative, resolve } from 'node:path';
 import { messageOf } from '../base/errors.ts';
 import type { Queue } from '../base/waiting.ts';
 import { reload } from './explorer/reload.ts';
@@ -66,10 +66,18 @@ async function restart(files: string[], run: Run, signal: AbortSignal): Promise<
   terminal.print(`Changed: ${names.join(', ')}${more}`);
   for (const { spec } of run.servers) {
     const build = 'command' in spec && staleBuild(spec, files);
-    if (build)
+    if (build) {
       terminal.warn(
         `${build} looks like a build, and is older than this change. Rebuild it, and watch it too.`,
       );
+    }
+  }
+  for (const read of [run.invocation.options.config, run.prepared.settings.dotenv?.path]) {
+    if (read && files.includes(resolve(read))) {
+      terminal.warn(
+        `${read} is read only at start. To use the change, quit and start again with --continue.`,
+      );
+    }
   }
   run.serverOutput.startAfresh();
   const { text } = await reload(run, signal);

@@ -30,8 +30,9 @@ const INTERPRETERS: Record<string, Interpreter> = {
 export function resolveCommand(spec: StdioSpec): Launch {
   const { command, args, cwd = '.' } = spec;
   // Node would report this as the command being missing.
-  if (!statOf(cwd)?.isDirectory())
+  if (!statOf(cwd)?.isDirectory()) {
     throw cannotLaunch(spec, `its working directory, ${cwd}, is not a folder.`);
+  }
 
   const file = resolve(cwd, command);
   const stats = statOf(file);

@@ -68,8 +68,9 @@ export function checkedKey(key: string, source: string): string {
 
 function keyFault(key: string): string | undefined {
   if (PLACEHOLDER.test(key)) return 'is still a placeholder, as in .env.example. Put your own key there';
-  if (/^\$\{?[A-Z_]+\}?$/.test(key))
+  if (/^\$\{?[A-Z_]+\}?$/.test(key)) {
     return 'names a variable, which is not expanded. Put the key itself there';
+  }
   if (/[‘’“”]/.test(key)) return 'has curly quotes in it. Remove them';
   if (/["'`]/.test(key)) return 'has a quote mark in it. Remove it, or close the quotes';
   if (/\s/.test(key)) return 'has a space or a line break in it. Paste the key again, in one piece';

@@ -23,7 +23,8 @@ function stateFolder(environment: Environment): string {
   if (xdg && isAbsolute(xdg)) return xdg;
   const home = userHome(environment);
   if (process.platform === 'darwin') return join(home, 'Library', 'Application Support');
-  if (process.platform === 'win32')
+  if (process.platform === 'win32') {
     return lookUp(environment, 'LOCALAPPDATA') || join(home, 'AppData', 'Local');
+  }
   return join(home, '.local', 'state');
 }

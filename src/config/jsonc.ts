@@ -104,8 +104,9 @@ export class Field {
   /** A string, or a number or boolean as it is written, so that `3.10` and long ids keep every digit. */
   text(): string {
     const { value, offset, length } = this.#node;
-    if (this.type === 'number' || this.type === 'boolean')
+    if (this.type === 'number' || this.type === 'boolean') {
       return this.#source.text.slice(offset, offset + length);
+    }
     if (typeof value !== 'string') throw this.error(`${this.#label} must be a string`);
     if (value.includes('\0')) throw this.error(`${this.#label} can't hold a NUL character`);
     return value;

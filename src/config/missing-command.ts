@@ -45,11 +45,13 @@ export function quoted(path: string): string {
 
 function suggestion(spec: StdioSpec, cwd: string): string {
   const installed = findInNodeModules(spec, cwd);
-  if (installed)
+  if (installed) {
     return `It is installed in the project, so use its path: ${quoted(relative(cwd, installed))}`;
+  }
   const wasTyped = spec.name === undefined;
-  if (wasTyped && ['help', 'version'].includes(spec.command))
+  if (wasTyped && ['help', 'version'].includes(spec.command)) {
     return `Did you mean "mcp-chat --${spec.command}"?`;
+  }
   const subcommand = wasTyped ? nearest(spec.command, SUBCOMMANDS) : undefined;
   if (subcommand) return `Did you mean the subcommand "mcp-chat ${subcommand}"?`;
   return 'Install it, or give its whole path.';

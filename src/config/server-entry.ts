@@ -35,8 +35,9 @@ export async function readServerEntry(
   if (command && url) throw entry.error(`"${name}" has both a command and a URL. Keep one, or add a "type"`);
   if (command) return { name, ...(await readStdio(command, entry, context)) };
   // Gemini CLI's plain `url` means SSE too, but other hosts' does not. Connecting falls back to SSE anyway.
-  if (url)
+  if (url) {
     return { name, ...(await readHttp(url, entry, context)), ...(transport === 'sse' && { sse: true }) };
+  }
   if (transport === undefined) throw entry.error(`"${name}" needs a "command" or a "url"`);
   throw entry.error(`"${name}" needs a "${transport === 'stdio' ? 'command' : 'url'}"`);
 }
@@ -64,8 +65,9 @@ async function readEnv(entry: Field, context: EntryContext): Promise<Record<stri
   const own = new Map(envFile ? await readEnvFile(envFile, context) : []);
   const removed: string[] = [];
   for (const [name, field] of entry.get('env')?.entries() ?? []) {
-    if (!/^[^=\0]+$/.test(name))
+    if (!/^[^=\0]+$/.test(name)) {
       throw field.error('write a variable as "NAME": "value", with no = in its name');
+    }
     // In VS Code, null takes a variable away.
     if (field.type === 'null') removed.push(name);
     else own.set(name, await expand(field, context));

@@ -54,8 +54,9 @@ async function valueOfBraced(inside: string, field: Field, scope: Scope): Promis
   }
 
   const kind = /^(\w+):[A-Za-z]/.exec(inside)?.[1];
-  if (kind)
+  if (kind) {
     throw field.error(`only the file's own host knows \${${kind}:…}. Write the value, or \${env:NAME}`);
+  }
   return undefined;
 }
 

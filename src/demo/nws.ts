@@ -31,8 +31,9 @@ export async function fetchForecast(
   const point = await get(`/points/${place}`, Point, signal, {
     404: `No forecast for ${place}: the National Weather Service covers only the United States.`,
   });
-  if (!point.properties.forecast)
+  if (!point.properties.forecast) {
     throw new Error(`The National Weather Service has no forecast for ${place}.`);
+  }
 
   const forecast = await get(new URL(point.properties.forecast).pathname, Forecast, signal);
   return forecast.properties.periods.map((period) => `${period.name}: ${period.detailedForecast}`).join('\n');
@@ -70,7 +71,8 @@ async function get<Body>(
     throw new Error(meaning ?? `The National Weather Service answered ${response.status}: ${reason}`);
   }
   const body = schema.safeParse(json);
-  if (!body.success)
+  if (!body.success) {
     throw new Error('The National Weather Service sent an unreadable answer. Try again later.');
+  }
   return body.data;
 }

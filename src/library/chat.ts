@@ -9,8 +9,9 @@ import { connect, connectedBy } from './connect.ts';
 import type { ChatOptions, ConnectOptions, Chat as Handle, Server } from './types.ts';
 
 export function createChat(options: ChatOptions & { servers: Server[] }): Handle {
-  if (!Array.isArray(options?.servers))
+  if (!Array.isArray(options?.servers)) {
     throw new McpChatError('usage', 'createChat needs an array of `servers`.');
+  }
   const connected = options.servers.map(connectedBy);
   const servers = connected.map(({ server }) => server);
   const listenerErrors: unknown[] = [];
@@ -25,8 +26,9 @@ export function createChat(options: ChatOptions & { servers: Server[] }): Handle
   }
 
   function emit(event: LoopEvent): void {
-    for (const message of connected.flatMap(({ warnings }) => warnings.splice(0)))
+    for (const message of connected.flatMap(({ warnings }) => warnings.splice(0))) {
       notify({ type: 'warning', message });
+    }
     const publicEvent = options.onEvent && toPublicEvent(event);
     if (publicEvent) notify(publicEvent);
   }
@@ -80,8 +82,9 @@ function credentialsFor({ apiKey, baseURL }: ChatOptions): Credentials {
   const key = apiKey === undefined ? env : { ANTHROPIC_API_KEY: apiKey };
   const environment = { ...key, ANTHROPIC_BASE_URL: baseURL ?? env.ANTHROPIC_BASE_URL };
   const credentials = findCredentials({ shell: environment, merged: environment });
-  if (!credentials)
+  if (!credentials) {
     throw new McpChatError('no_key', 'There is no API key. Pass `apiKey`, or set ANTHROPIC_API_KEY.');
+  }
   return credentials;
 }
 

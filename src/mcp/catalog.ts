@@ -15,6 +15,8 @@ export interface Owned<Item> {
   label: string;
 }
 
+export class AmbiguousName extends McpChatError {}
+
 export function catalog<Item extends { name: string }>(
   lists: [Server, { entries: Item[] }][],
 ): Owned<Item>[] {
@@ -39,8 +41,9 @@ async function refreshTools(server: Server, signal: AbortSignal | undefined): Pr
     await server.tools(signal);
   } catch (error) {
     if (signal?.aborted) throw error;
-    if (error instanceof McpChatError && error.code === 'timeout')
+    if (error instanceof McpChatError && error.code === 'timeout') {
       restingUntil.set(server, Date.now() + REST_MS);
+    }
     server.report({ rule: 'list-failed', message: `Its tools could not be listed: ${messageOf(error)}` });
   }
 }
@@ -59,7 +62,7 @@ export function findByName<Item extends { name: string }>(
   if (found) return found;
   const namesakes = all.filter(({ item }) => item.name === name).map(fullName);
   if (namesakes.length > 0) {
-    throw new McpChatError(
+    throw new AmbiguousName(
       'unknown_tool',
       `Several servers have ${name}. Choose one: ${namesakes.join(', ')}.`,
     );

@@ -77,8 +77,9 @@ export class Connection {
 
   /** A legacy server announces changes unasked, a modern one only to subscribers. */
   followToolChanges(): void {
-    if (this.#subscribed || !this.isModern || !this.client.getServerCapabilities()?.tools?.listChanged)
+    if (this.#subscribed || !this.isModern || !this.client.getServerCapabilities()?.tools?.listChanged) {
       return;
+    }
     this.#subscribed = true;
     // Not awaited, so that a server which never acknowledges it can't stall us.
     this.client.listen({ toolsListChanged: true }, { timeout: NO_SDK_TIMEOUT }).then(

@@ -30,8 +30,9 @@ export function withoutBadFields(
 
 /** Removes the value at the path or, where a required one is missing, the object that lacks it. */
 function remove(parent: unknown, [key, ...rest]: string[]): boolean {
-  if (key === undefined || typeof parent !== 'object' || parent === null || !Object.hasOwn(parent, key))
+  if (key === undefined || typeof parent !== 'object' || parent === null || !Object.hasOwn(parent, key)) {
     return false;
+  }
   if (remove(Reflect.get(parent, key), rest)) return true;
   if (Array.isArray(parent)) parent.splice(Number(key), 1);
   else Reflect.deleteProperty(parent, key);
@@ -47,8 +48,9 @@ export function readTool(entry: JsonObject, modern: boolean, report: Report): To
 
   const { mended, paths } = withoutBadFields('Tool', { ...entry, inputSchema: { type: 'object' } });
   if (!isSpecType.Tool(mended)) return undefined;
-  for (const path of paths)
+  for (const path of paths) {
     malformed(path, 'This field has a value that MCP does not allow, and was ignored.');
+  }
   if (!modern && mended.outputSchema && mended.outputSchema.type !== 'object') {
     malformed('/outputSchema/type', 'Before 2026-07-28 its root must be "object". We use it all the same.');
   }

@@ -1,5 +1,6 @@
 import type { Result } from '@modelcontextprotocol/client';
 import { isObject, type JsonObject, nestsTooDeeply } from '../base/json.ts';
+import { excerpt } from '../base/text.ts';
 
 const ORIGINAL = 'mcp-chat/original';
 
@@ -44,6 +45,33 @@ export function withoutNulls(object: JsonObject): JsonObject {
   return Object.fromEntries(
     present.map(([key, value]) => [key, isObject(value) ? withoutNulls(value) : value]),
   );
+}
+
+/** What we overlook in an answer and a strict client would not, beyond the lists and results that are read later. */
+export function faultOfAnswer(
+  method: string,
+  { jsonrpc, id, result, error, ...others }: JsonObject,
+): string | undefined {
+  const [extra] = Object.keys(others);
+  if (jsonrpc !== '2.0') return 'lacks "jsonrpc": "2.0"';
+  if (result !== undefined && error !== undefined) return 'has both "result" and "error"';
+  if (extra !== undefined) return `has the unknown field ${excerpt(extra, 40)}`;
+  if (
+    error !== undefined &&
+    !(isObject(error) && Number.isInteger(error.code) && typeof error.message === 'string')
+  ) {
+    return 'has an error without a code and a message';
+  }
+  return method === 'initialize' && isObject(result) ? faultOfHandshake(result) : undefined;
+}
+
+function faultOfHandshake({ serverInfo, capabilities, instructions = '' }: JsonObject): string | undefined {
+  const { name, version }: JsonObject = isObject(serverInfo) ? serverInfo : {};
+  if (typeof name !== 'string' || typeof version !== 'string')
+    return 'lacks serverInfo.name or serverInfo.version';
+  if (!isObject(capabilities) || !Object.values(capabilities).every(isObject))
+    return 'has capabilities that are not objects';
+  return typeof instructions === 'string' ? undefined : 'has instructions that are not a string';
 }
 
 function mendHandshake(result: JsonObject): Result {

@@ -1,20 +1,53 @@
 import { UriTemplate } from '@modelcontextprotocol/client';
+import { McpChatError } from '../base/errors.ts';
 import type { Server } from './server.ts';
 
-/** Gives a way to ask which servers list a URI, or have a template for it. One whose lists fail has none. */
-export async function resourceOwners(
+const SCHEME = /^[a-z][\w+.-]*:/i;
+
+export interface Located {
+  server: Server;
+  uri: string;
+}
+
+/**
+ * Gives a way to find the one server that lists a URI, or has a template for it. Where several do,
+ * that throws, and `SERVER:URI` picks one. A server whose lists fail has no resources.
+ */
+export async function resourceFinder(
   servers: Server[],
   signal: AbortSignal,
-): Promise<(uri: string) => Server[]> {
+): Promise<(typed: string) => Located | undefined> {
   const offers = await Promise.all(servers.map((server) => offerOf(server, signal)));
-  return (uri) => {
-    const listing = offers.filter(({ uris }) => uris.includes(uri));
+  return (typed) => {
+    const named = namedServer(typed, servers);
+    const uri = named?.uri ?? typed;
+    const candidates = offers.filter(({ server }) => !named || server === named.server);
+    const listing = candidates.filter(({ uris }) => uris.includes(uri));
     const owners =
       listing.length > 0
         ? listing
-        : offers.filter(({ templates }) => templates.some((one) => matches(one, uri)));
-    return owners.map(({ server }) => server);
+        : candidates.filter(({ templates }) => templates.some((one) => matches(one, uri)));
+    if (owners.length > 1)
+      throw chooseServer(
+        'Several servers have',
+        uri,
+        owners.map(({ server }) => server),
+      );
+    return owners[0] && { server: owners[0].server, uri };
   };
+}
+
+/** Reads `SERVER:URI`. A server may be named like a scheme, so what follows must have a scheme of its own. */
+export function namedServer(typed: string, servers: Server[]): Located | undefined {
+  return servers
+    .filter(({ spec }) => spec.name !== undefined && typed.startsWith(`${spec.name}:`))
+    .map((server) => ({ server, uri: typed.slice(server.name.length + 1) }))
+    .find(({ uri }) => SCHEME.test(uri));
+}
+
+export function chooseServer(problem: string, uri: string, servers: Server[]): McpChatError {
+  const choices = servers.map(({ name }) => `${name}:${uri}`);
+  return new McpChatError('usage', `${problem} that URI. Choose one: ${choices.join(', ')}.`);
 }
 
 export async function offerOf(

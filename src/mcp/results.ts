@@ -25,21 +25,32 @@ const TYPES_WITHOUT_TEXT = ['image', 'audio', 'resource_link'];
 export function readToolResult(raw: JsonObject, complain: Complain): ToolResult {
   const { content, isError, structuredContent } = raw;
   if (isError !== undefined && typeof isError !== 'boolean') complain('isError is not a boolean');
-  if (content !== undefined && !Array.isArray(content)) complain('content is not an array');
+  // Official clients do without `content` when there is `structuredContent`.
+  const blocks = listIn('content', content ?? (structuredContent === undefined ? undefined : []), complain);
   return {
     raw,
-    parts: listOf(content).map((block) => readBlock(block, complain)),
+    parts: blocks.map((block) => readBlock(block, complain)),
     isError: Boolean(isError) && isError !== 'false',
     structuredContent,
   };
 }
 
+/** Whether a 64-bit integer in it may have lost digits on its way into a JavaScript number. */
+export function hasRoundedInteger(value: unknown): boolean {
+  if (typeof value === 'number')
+    return Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) <= 2 ** 64;
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasRoundedInteger);
+}
+
 export function readResourceResult(raw: JsonObject, complain: Complain): Contents {
-  return { raw, parts: listOf(raw.contents).map((resource) => readResource(resource, complain)) };
+  return {
+    raw,
+    parts: listIn('contents', raw.contents, complain).map((resource) => readResource(resource, complain)),
+  };
 }
 
 export function readPromptResult(raw: JsonObject, complain: Complain): PromptResult {
-  const messages = listOf(raw.messages).filter(isObject);
+  const messages = listIn('messages', raw.messages, complain).filter(isObject);
   return {
     raw,
     messages: messages.map(({ role, content }) => ({
@@ -54,6 +65,7 @@ function readBlock(block: unknown, complain: Complain): Part {
     complain('a content block is not an object');
     return asText(block);
   }
+  if (typeof block.type !== 'string') complain('a content block has no type');
   const type = stringOf(block.type) ?? (block.text === undefined ? 'unknown' : 'text');
   if (type === 'resource') return readResource(block.resource, complain);
   if (type === 'text') {
@@ -81,6 +93,11 @@ function readResource(resource: unknown, complain: Complain): Part {
 function asText(value: unknown): Part {
   const text = value === undefined || value === null ? '' : (stringOf(value) ?? JSON.stringify(value));
   return { kind: 'text', text };
+}
+
+function listIn(field: string, value: unknown, complain: Complain): unknown[] {
+  if (!Array.isArray(value)) complain(`${field} is ${value === undefined ? 'missing' : 'not an array'}`);
+  return listOf(value);
 }
 
 function listOf(value: unknown): unknown[] {

@@ -20,6 +20,7 @@ import type { ServerOptions } from './options.ts';
 import { OutputSchemas, type OutputVerdict } from './output-schemas.ts';
 import {
   type Contents,
+  hasRoundedInteger,
   type PromptResult,
   readPromptResult,
   readResourceResult,
@@ -127,6 +128,10 @@ export class Server {
     );
     this.#supervisor.noteCallAnswered();
     const result = readToolResult(raw, (problem) => this.#complain(problem, tool.name));
+    if (hasRoundedInteger(result.structuredContent)) {
+      const message = 'An integer in structuredContent is above 2^53, so its last digits may be wrong here.';
+      this.report({ rule: 'number-rounded', tool: tool.name, message });
+    }
     return { ...result, verdict: await this.outputSchemas.check(tool, result) };
   }
 

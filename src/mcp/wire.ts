@@ -5,9 +5,10 @@ import type {
   TransportSendOptions,
 } from '@modelcontextprotocol/client';
 import { McpChatError } from '../base/errors.ts';
+import type { RepairRule } from '../base/findings.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsTooDeeply } from '../base/json.ts';
 import type { TraceEntry } from '../base/trace.ts';
-import { resultForSdk, withoutNulls } from './mend.ts';
+import { faultOfAnswer, resultForSdk, withoutNulls } from './mend.ts';
 import { type ConnectionContext, MODERN_REVISION } from './options.ts';
 
 /** In the range that JSON-RPC leaves to applications, so that it can't be taken for a server's own. */
@@ -74,9 +75,12 @@ export abstract class Wire implements Transport {
     }
   }
 
-  protected receiveAnswer(id: RequestId | undefined, { result, error }: JsonObject): void {
+  protected receiveAnswer(id: RequestId | undefined, answer: JsonObject): void {
+    const { result, error } = answer;
     const method = this.pending.get(String(id));
     if (id === undefined || method === undefined) return;
+    const fault = faultOfAnswer(method, answer);
+    if (fault) this.report('message-malformed', `An answer ${fault}. We used what we could.`);
     if (error !== undefined && error !== null) {
       const { code, message, data }: JsonObject = isObject(error) ? error : { message: error };
       const reason = typeof message === 'string' ? message : 'no reason given';
@@ -96,6 +100,10 @@ export abstract class Wire implements Transport {
   protected fail(id: RequestId, message: string, code: number = FAILED_ON_OUR_SIDE, data?: unknown): void {
     if (!this.pending.delete(String(id))) return;
     this.onmessage?.({ jsonrpc: '2.0', id, error: { code, message, data } });
+  }
+
+  protected report(rule: RepairRule, message: string): void {
+    this.context.emit({ type: 'finding', finding: { rule, message } });
   }
 
   protected trace(direction: TraceEntry['direction'], kind: TraceEntry['kind'], data: unknown): void {

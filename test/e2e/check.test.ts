@@ -21,6 +21,16 @@ const A = '/inputSchema/properties/a';
 const ERRORS = [
   ['stdout-noise', '{}', null, 'console.log("Listening")'],
   ['stdout-noise', '{}', null, 'process.stdin.on("end", () => console.log("Goodbye"))'],
+  ...[`jsonrpc: undefined`, `error: null`, `extra: 1`].map((field) => [
+    'message-malformed',
+    `{ on: { 'tools/list': (_, { id }) => (send({ id, result: { tools: [] }, ${field} }), SILENT) } }`,
+    null,
+  ]),
+  [
+    'message-malformed',
+    `{ on: { initialize: () => ({ protocolVersion: '2025-11-25', capabilities: {}, serverInfo: { name: 'puppet' } }) } }`,
+    null,
+  ],
   ['probe-exit', `{ on: { 'server/discover': () => process.exit(1) } }`, null],
   ['list-failed', `{ on: { 'tools/list': () => { throw { message: 'No' } } } }`, null],
   ['list-failed', '{ capabilities: { prompts: {} } }', null],

@@ -23,7 +23,7 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
     const { enter, sent, type, exited } = await chat([say('Hi.')], { columns });
 
     const help = await enter('/help');
-    for (const name of COMMANDS.split(' ')) expect(help).toMatch(new RegExp(`^/${name} `, 'm'));
+    for (const name of COMMANDS.split(' ')) expect(help).toMatch(new RegExp(`^/${name}\\s`, 'm'));
     for (const [line, wanted] of [
       ['/servers', 'weather 1.0.0 (protocol 2026-07-28)'],
       ['/TOOLS', 'get_alerts(state: string)'],

@@ -103,8 +103,9 @@ function rewriteDependencies(entries: Entries): void {
     const part = Object.entries(entry.value).filter(
       ([, value]) => Array.isArray(value) === (name === 'dependentRequired'),
     );
-    if (part.length > 0 && !entries.has(name))
+    if (part.length > 0 && !entries.has(name)) {
       entries.set(name, { ...entry, value: Object.fromEntries(part) });
+    }
   }
 }
 

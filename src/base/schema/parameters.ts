@@ -75,8 +75,9 @@ function branchLabels(branch: JsonObject, spellOut: boolean, withItems: boolean)
   const choices = choicesOf(branch);
   if (choices && spellOut) return choices.map((choice) => JSON.stringify(choice));
   if (typeof branch.type !== 'string') return choices?.map(typeOfValue) ?? ['any'];
-  if (branch.type !== 'array' || !withItems || !isObject(branch.items) || branch.prefixItems)
+  if (branch.type !== 'array' || !withItems || !isObject(branch.items) || branch.prefixItems) {
     return [branch.type];
+  }
   const items = labelsOf(branch.items, false);
   return [items.length > 1 ? `(${items.join(' | ')})[]` : `${items[0]}[]`];
 }

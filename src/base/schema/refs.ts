@@ -68,8 +68,9 @@ export function loopsAmong(nodes: Iterable<JsonObject>, root: JsonObject): JsonO
   for (const start of nodes) {
     if (reachedFrom.has(start)) continue;
     let node: Schema | undefined = start;
-    for (; isObject(node) && !reachedFrom.has(node); node = targetOf(node, root))
+    for (; isObject(node) && !reachedFrom.has(node); node = targetOf(node, root)) {
       reachedFrom.set(node, start);
+    }
     if (isObject(node) && reachedFrom.get(node) === start) loops.push(node);
   }
   return loops;

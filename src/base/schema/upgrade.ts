@@ -102,8 +102,9 @@ class Upgrade {
       } else if ((name === 'required' || name === 'type') && Array.isArray(value)) {
         const distinct = [...new Set(value)];
         entries.set(name, { value: distinct, from });
-        if (distinct.length < value.length)
+        if (distinct.length < value.length) {
           this.#drop(`${path}/${from}`, `"${from}" has a repeated entry`, true);
+        }
       } else if (name === 'patternProperties' && isObject(value) && !Object.keys(value).every(isPattern)) {
         // The keys that the patterns let in would otherwise count as additional.
         entries.delete(name);

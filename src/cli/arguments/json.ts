@@ -23,8 +23,9 @@ export function exactJson(text: string, subject: string, advice: string): unknow
 /** Refuses a number that would be sent as another, as a 64-bit id would. */
 export function exactNumber(numeral: string, subject: string): number {
   const number = Number(numeral);
-  if (Number.isFinite(number) && significantDigits(String(number)) === significantDigits(numeral))
+  if (Number.isFinite(number) && significantDigits(String(number)) === significantDigits(numeral)) {
     return number;
+  }
   throw badArguments(
     `${subject} would lose digits: ${excerpt(numeral, 40)} can only be sent as ${number}. Use fewer digits, or a string if the server takes one.`,
   );

@@ -26,8 +26,9 @@ export function parseArguments(words: string[], schema: JsonObject): JsonObject 
 
   const parameters = new Map(parametersOf(schema).map((parameter) => [parameter.name, parameter]));
   const unknown = unknownKeys(schema, [...byKey.keys()]);
-  if (unknown.length > 0)
+  if (unknown.length > 0) {
     throw badArguments(unknown.map((key) => noSuchKey(key, [...parameters.keys()])).join(' '));
+  }
 
   return Object.fromEntries(
     Array.from(byKey, ([key, group]) => [
@@ -61,8 +62,9 @@ function noSuchKey(key: string, names: string[]): string {
 function valueFrom(group: Assignment[], parameter: Parameter): unknown {
   const [first] = group;
   if (first && group.length === 1) return evaluate(first, (text) => typedValue(text, parameter));
-  if (!takesArray(parameter))
+  if (!takesArray(parameter)) {
     throw badArguments(`${parameter.name} is given more than once, but is not an array.`);
+  }
   return group.map((assignment, index) => evaluate(assignment, (text) => typedItem(text, index, parameter)));
 }
 

@@ -5,7 +5,7 @@ import { textQuery } from '../../chat/chat.ts';
 import type { Query } from '../../chat/turn.ts';
 import { type Block, toBlocks } from '../../claude/blocks.ts';
 import type { Message } from '../../claude/request.ts';
-import { resourceOwners } from '../../mcp/resource-owners.ts';
+import { resourceFinder } from '../../mcp/resource-owners.ts';
 import type { Explorer } from '../explorer/command.ts';
 import { showParts } from '../explorer/content.ts';
 import { getPrompt } from '../explorer/prompts.ts';
@@ -20,13 +20,14 @@ export async function typedQuery(text: string, explorer: Explorer): Promise<Quer
   const words = new Set(Array.from(text.matchAll(MENTION), ([, word = '']) => word));
   if (words.size === 0) return query;
 
-  const ownersOf = await resourceOwners(run.servers, signal);
+  const find = await resourceFinder(run.servers, signal);
   const attached = new Set<string>();
   for (const word of words) {
-    const uri = [word.replace(TRAILING_PUNCTUATION, ''), word].find((form) => ownersOf(form).length > 0);
-    const server = uri && ownersOf(uri)[0];
-    if (!server || attached.has(uri)) continue;
-    attached.add(uri);
+    const found = find(word.replace(TRAILING_PUNCTUATION, '')) ?? find(word);
+    if (!found) continue;
+    const { server, uri } = found;
+    if (attached.has(`${server.name}:${uri}`)) continue;
+    attached.add(`${server.name}:${uri}`);
     const { parts } = await server.readResource(uri, signal).catch((error: McpChatError) => {
       throw new McpChatError(
         error.code,
@@ -52,10 +53,12 @@ export async function promptQuery(text: string, words: string[], explorer: Explo
       return { role, content: blocksOf(sendable, explorer) };
     })
     .filter(({ content }) => content.length > 0);
-  if (messages.length === 0)
+  if (messages.length === 0) {
     throw new McpChatError('server', 'That prompt is empty, so there is nothing to send.');
-  for (const { role, parts } of prompt.messages)
+  }
+  for (const { role, parts } of prompt.messages) {
     explorer.run.terminal.notice(`${role}: ${excerpt(showParts(parts) ?? '', 300)}`);
+  }
   // The API answers only a conversation that ends with the user.
   const nudge = messages.at(-1)?.role === 'assistant' ? textQuery('Go on.').messages : [];
   return { text, messages: [...messages, ...nudge] };

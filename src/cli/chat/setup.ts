@@ -40,8 +40,9 @@ export async function createChat(
 export async function openConversation(run: Run): Promise<ConversationFile> {
   const { options } = run.invocation;
   const saving = saveOptions(run);
-  if (options.resume !== undefined)
+  if (options.resume !== undefined) {
     return ConversationFile.open(await resolveId(run.home, options.resume), saving);
+  }
   const saved = options.continue ? await listConversations(run.home, saving.warn) : [];
   const latest = saved.find(({ header }) => header.directory === process.cwd());
   return latest ? ConversationFile.open(latest.id, saving) : ConversationFile.create(saving);

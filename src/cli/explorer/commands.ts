@@ -51,8 +51,9 @@ export async function runCommand(
   const mostWords = command.usage.includes('ARGS')
     ? Infinity
     : command.usage.split(' ').filter(Boolean).length;
-  if (words.length > mostWords)
+  if (words.length > mostWords) {
     throw new McpChatError('usage', `Usage: ${prefix}${name} ${command.usage}`.trim());
+  }
 
   const { text, error } = await command.run(words, explorer);
   if (text !== undefined) explorer.run.terminal.print(text);

@@ -14,8 +14,9 @@ export async function gatherArguments(
   { run, signal }: Explorer,
 ): Promise<JsonObject> {
   const { terminal, prepared } = run;
-  if (prepared.stdin !== undefined && !isJson(prepared.stdin))
+  if (prepared.stdin !== undefined && !isJson(prepared.stdin)) {
     throw badArguments('Standard input must hold one JSON object.');
+  }
   const words = prepared.stdin === undefined ? typed : [prepared.stdin];
   const given = parseArguments(words, schema);
   // JSON goes as it is, so that an author can see how the server takes a bad call.

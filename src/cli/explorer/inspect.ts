@@ -14,8 +14,9 @@ export async function inspect([typed]: string[], { run, calls }: Explorer): Prom
   if (!calls?.total) throw new McpChatError('usage', 'No tool has been called yet.');
   const number = typed === undefined ? calls.total : Number(typed);
   const call = calls.get(number);
-  if (!call)
+  if (!call) {
     throw new McpChatError('usage', `Give the number of a call, from ${calls.oldest} to ${calls.total}.`);
+  }
 
   const { label, arguments: sent, modelArguments, ending, ms } = call;
   const { blocks, isError } = forModel(ending, run.invocation.options.maxResultChars);

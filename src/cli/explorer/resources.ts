@@ -1,14 +1,12 @@
 import type { Part } from '../../base/content.ts';
 import { McpChatError } from '../../base/errors.ts';
 import { excerpt } from '../../base/text.ts';
-import { resourceOwners } from '../../mcp/resource-owners.ts';
+import { chooseServer, type Located, namedServer, resourceFinder } from '../../mcp/resource-owners.ts';
 import type { Server } from '../../mcp/server.ts';
 import { bold, dim, lines, type Text } from '../../terminal/text.ts';
 import { type Answer, type Explorer, fromEachServer, rawEntries, required } from './command.ts';
 import { showParts } from './content.ts';
 import { entry } from './listing.ts';
-
-const SCHEME = /^[a-z][\w+.-]*:/i;
 
 export async function resources(_: string[], explorer: Explorer): Promise<Answer> {
   const { run, signal } = explorer;
@@ -56,25 +54,16 @@ export async function read([typed]: string[], explorer: Explorer): Promise<Answe
 }
 
 /** Takes `SERVER:URI` where several servers have the same one. */
-async function findResource(
-  typed: string,
-  { run, signal }: Explorer,
-): Promise<{ server: Server; uri: string }> {
+async function findResource(typed: string, { run, signal }: Explorer): Promise<Located> {
   const candidates = run.servers.filter(({ handshake }) => handshake.capabilities.resources);
-  if (candidates.length === 0) throw new McpChatError('server', 'There are no resources to read.');
-  // A server may be named like a URI's scheme, so what follows the name must have a scheme of its own.
-  const named = candidates.find(
-    ({ spec, name }) =>
-      spec.name !== undefined && typed.startsWith(`${name}:`) && SCHEME.test(typed.slice(name.length + 1)),
-  );
-  if (named) return { server: named, uri: typed.slice(named.name.length + 1) };
+  const [first] = candidates;
+  if (!first) throw new McpChatError('server', 'There are no resources to read.');
+  const named = namedServer(typed, candidates);
+  if (named || candidates.length === 1) return named ?? { server: first, uri: typed };
 
-  const owners = candidates.length === 1 ? candidates : (await resourceOwners(candidates, signal))(typed);
-  const [server] = owners;
-  if (server && owners.length === 1) return { server, uri: typed };
-  const problem = server ? 'Several servers have' : 'No server lists';
-  const choices = (server ? owners : candidates).map(({ name }) => `${name}:${typed}`);
-  throw new McpChatError('usage', `${problem} that URI. Choose one: ${choices.join(', ')}.`);
+  const found = (await resourceFinder(candidates, signal))(typed);
+  if (!found) throw chooseServer('No server lists', typed, candidates);
+  return found;
 }
 
 function toBytes(parts: Part[]): Buffer {

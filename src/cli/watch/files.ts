@@ -24,8 +24,9 @@ export function watchFiles(path: string, onChange: (file: string) => void): FSWa
 function createWatcher(path: string): FSWatcher {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new McpChatError('usage', `--watch: there is no file or folder ${relative('', path)}.`);
-  if (stats.isDirectory())
+  if (stats.isDirectory()) {
     return watch(path, { ignored: (inner, found) => inner !== path && isSkipped(inner, found) });
+  }
   // By way of its folder, since an editor may save by putting a new file in its place.
   const folder = dirname(path);
   return watch(folder, { depth: 0, ignored: (inner) => ![folder, path].includes(resolve(inner)) });

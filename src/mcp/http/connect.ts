@@ -1,9 +1,9 @@
 import { McpChatError } from '../../base/errors.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
 import { Connection } from '../connection.ts';
-import { type ConnectionContext, MODERN_REVISION } from '../options.ts';
+import { type ConnectionContext, MODERN_REVISION, type Protocol } from '../options.ts';
 import { Endpoint } from './endpoint.ts';
-import { Refusal } from './failures.ts';
+import { DROPPED, PROBE_UNANSWERED, Refusal } from './failures.ts';
 import { SseWire } from './sse.ts';
 import { StreamableWire } from './streamable.ts';
 
@@ -22,9 +22,20 @@ export async function connectHttp(
   const overSse = (): Promise<Connection> =>
     Connection.open(new SseWire(endpoint, context), 'legacy', context, signal);
 
+  async function overStreamable(era: Protocol): Promise<Connection> {
+    try {
+      return await Connection.open(new StreamableWire(endpoint, context), era, context, signal);
+    } catch (error) {
+      if (era !== 'auto' || ownCause(error)?.message !== DROPPED) throw error;
+      // Some legacy servers hang up on a request that they don't know.
+      const connection = await overStreamable('legacy');
+      context.emit({ type: 'finding', finding: { rule: 'probe-ignored', message: PROBE_UNANSWERED } });
+      return connection;
+    }
+  }
+
   try {
-    if (spec.sse && mayBeOld) return await overSse();
-    return await Connection.open(new StreamableWire(endpoint, context), protocol, context, signal);
+    return await (spec.sse && mayBeOld ? overSse() : overStreamable(protocol));
   } catch (error) {
     if (spec.sse || !mayBeOld || !suggestsSse(error)) throw explained(error);
     return overSse().catch((second: unknown) => {

@@ -82,8 +82,9 @@ export class Endpoint {
   #advice(status: number): string | undefined {
     if (status !== 401) return undefined;
     if (this.#login) return 'It does not accept the token that its own login gave us.';
-    if (this.#headers.has('authorization'))
+    if (this.#headers.has('authorization')) {
       return 'It does not accept the Authorization header that you gave.';
+    }
     return 'It needs credentials: give it a header such as "Authorization: Bearer TOKEN".';
   }
 }

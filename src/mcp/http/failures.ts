@@ -10,6 +10,8 @@ const CHECK_THE_PATH = 'Check the path of the URL, which often ends in /mcp or /
 export const DROPPED =
   'The connection ended before the server answered. It may have acted on the request, so that was not sent again.';
 
+export const PROBE_UNANSWERED = 'It gives no answer to server/discover, so we went on with initialize.';
+
 export const MALFORMED = "The server's answer is not valid JSON-RPC.";
 
 /** The server answered with an HTTP status that is not a success. */

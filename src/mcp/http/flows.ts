@@ -66,8 +66,9 @@ export function logIn(flow: Flow, { scope, clientFor, ask }: LoginSteps): Promis
       const options = { serverUrl: spec.url, resourceMetadataUrl, scope, fetchFn };
       await auth(provider, options);
       const { loginUrl } = provider;
-      if (!loginUrl || !/^https?:$/.test(loginUrl.protocol))
+      if (!loginUrl || !/^https?:$/.test(loginUrl.protocol)) {
         throw new Error('its login page is not an http(s) URL');
+      }
 
       const answer = await ask(loginUrl, () => callback.answer(signal));
       const [authorizationCode, iss] = [answer.get('code') ?? undefined, answer.get('iss') ?? undefined];
@@ -76,8 +77,9 @@ export function logIn(flow: Flow, { scope, clientFor, ask }: LoginSteps): Promis
       const metadata = discovery.authorizationServerMetadata;
       const issParameterSupported = metadata?.authorization_response_iss_parameter_supported === true;
       validateAuthorizationResponseIssuer({ iss, expectedIssuer: metadata?.issuer, issParameterSupported });
-      if (!authorizationCode)
+      if (!authorizationCode) {
         throw new Error(answer.get('error_description') ?? answer.get('error') ?? 'no code came back');
+      }
 
       await auth(provider, { ...options, authorizationCode, iss });
       if (!provider.grant) throw new Error('no token came back');

@@ -1,5 +1,6 @@
 import {
   type FetchLike,
+  INTERNAL_ERROR,
   type JSONRPCMessage,
   type JSONRPCRequest,
   type RequestId,
@@ -11,7 +12,7 @@ import { endsWithin } from '../../base/waiting.ts';
 import { MAX_MESSAGE_BYTES } from '../options.ts';
 import { SessionExpired } from '../wire.ts';
 import { isEventStream, readText, tapEvents } from './bodies.ts';
-import { DROPPED, isPage, MALFORMED, notMcp, Refusal } from './failures.ts';
+import { DROPPED, isPage, MALFORMED, notMcp, PROBE_UNANSWERED, Refusal } from './failures.ts';
 import { effortFor, GRACE_MS, HttpWire } from './wire.ts';
 
 const PING = JSON.stringify({ jsonrpc: '2.0', id: 'session-check', method: 'ping' });
@@ -87,7 +88,11 @@ export class StreamableWire extends HttpWire {
       await transport.send(request, { headers, onRequestStreamEnd: () => this.#giveUp(id, DROPPED) });
     } catch (error) {
       if (error instanceof Refusal && this.#isAnswer(error, method)) {
-        this.receive({ jsonrpc: '2.0', id, error: error.rpcError ?? error.message });
+        this.receive({
+          jsonrpc: '2.0',
+          id,
+          error: error.rpcError ?? { code: INTERNAL_ERROR, message: error.message },
+        });
       }
       const answered = !this.pending.has(String(id));
       this.abandon(id);
@@ -149,6 +154,7 @@ export class StreamableWire extends HttpWire {
 
   /** Fails a request, unless it has its answer, and lets go of its connection. */
   #giveUp(id: RequestId, reason: string): void {
+    if (this.pending.get(String(id)) === 'server/discover') this.report('probe-ignored', PROBE_UNANSWERED);
     this.fail(id, reason);
     this.abandon(id);
   }

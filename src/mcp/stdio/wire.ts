@@ -83,7 +83,7 @@ export class StdioWire extends Wire {
     const requests = [...this.pending.keys()].map(Number).filter(Number.isInteger);
     if (requests.length === 1 && !this.#justNotified) return requests[0];
     const message = 'It sent an error with no id, and we could not tell what it was about. --trace shows it.';
-    this.context.emit({ type: 'finding', finding: { rule: 'result-malformed', message } });
+    this.report('result-malformed', message);
     return undefined;
   }
 
@@ -93,7 +93,7 @@ export class StdioWire extends Wire {
       giveUp: (id, how) => {
         this.#probe = undefined;
         const message = `It ${how} server/discover, so we went on with initialize.`;
-        this.context.emit({ type: 'finding', finding: { rule: 'probe-ignored', message } });
+        this.report('probe-ignored', message);
         this.fail(id, 'Method not found', METHOD_NOT_FOUND);
       },
     });
@@ -102,17 +102,25 @@ export class StdioWire extends Wire {
   #onStdout(line: string): void {
     const { messages, stray } = parseLine(line);
     const broken = idOfBrokenAnswer(stray);
-    if (stray) this.#onStray(stray);
-    if (broken !== undefined) this.fail(broken, "The server's answer is not valid JSON. --trace shows it.");
+    if (stray) this.trace('received', 'stdout', stray);
+    if (broken !== undefined) this.#onBrokenAnswer(broken);
+    else if (stray) this.#onStray(stray);
     for (const message of messages) this.receive(message);
   }
 
+  #onBrokenAnswer(id: number): void {
+    this.report(
+      'message-malformed',
+      'An answer is not JSON. The usual cause is NaN or Infinity, which JSON lacks.',
+    );
+    this.fail(id, "The server's answer is not valid JSON. --trace shows it.");
+  }
+
   #onStray(text: string): void {
-    this.trace('received', 'stdout', text);
     if (++this.#strayLines > MAX_STRAY_LINES_REPORTED) return;
     const advice = ' The usual cause is console.log, print, or the banner of `npm start` (use `npm run -s`).';
     const message = `Stray text on stdout was skipped: "${excerpt(text, 200)}".${this.#strayLines === 1 ? advice : ''}`;
-    this.context.emit({ type: 'finding', finding: { rule: 'stdout-noise', message } });
+    this.report('stdout-noise', message);
   }
 
   #onOversized(id: number | undefined): void {
