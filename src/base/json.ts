@@ -7,6 +7,12 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** For a field that may hold a list, one item, or nothing. */
+export function listOf(value: unknown): unknown[] {
+  if (value === undefined) return [];
+  return Array.isArray(value) ? value : [value];
+}
+
 export function nestsTooDeeply(value: unknown, depthLeft: number = MAX_DEPTH): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return depthLeft === 0 || Object.values(value).some((child) => nestsTooDeeply(child, depthLeft - 1));

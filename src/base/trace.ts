@@ -13,5 +13,5 @@ export interface Trace {
   hide(secret: string): void;
 }
 
-/** Anything shorter is a dummy such as `x`, and hiding it wherever it occurs would garble the text. */
+/** Hiding a shorter value, such as a dummy key or that of `X-Version: 2`, would garble innocent text. */
 export const MIN_SECRET_LENGTH = 6;

@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from '../base/json.ts';
-import { isStringList, listOf, subschemasOf } from '../base/schema/keywords.ts';
+import { isObject, type JsonObject, listOf } from '../base/json.ts';
+import { isStringList, subschemasOf } from '../base/schema/keywords.ts';
 import { targetOf } from '../base/schema/refs.ts';
 import { allowsOthers } from '../base/schema/shape.ts';
 

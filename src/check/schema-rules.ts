@@ -1,7 +1,7 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import type { Finding } from '../base/findings.ts';
-import { isObject, type JsonObject, jsonPointer } from '../base/json.ts';
-import { listOf, subschemasOf } from '../base/schema/keywords.ts';
+import { isObject, type JsonObject, jsonPointer, listOf } from '../base/json.ts';
+import { subschemasOf } from '../base/schema/keywords.ts';
 import { type Parameter, parametersOf } from '../base/schema/parameters.ts';
 import { shapeOf } from '../base/schema/shape.ts';
 import { type Upgraded, upgradeSchema } from '../base/schema/upgrade.ts';

@@ -1,6 +1,5 @@
 import type { ElicitResult } from '@modelcontextprotocol/client';
-import { isObject } from '../base/json.ts';
-import { listOf } from '../base/schema/keywords.ts';
+import { isObject, listOf } from '../base/json.ts';
 import type { Parameter } from '../base/schema/parameters.ts';
 import { compileSchema } from '../mcp/validator.ts';
 import { badArguments } from './arguments/json.ts';

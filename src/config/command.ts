@@ -6,8 +6,6 @@ import { explainMissing, quoted } from './missing-command.ts';
 import { findProgram, headOf, isBareName, statOf } from './programs.ts';
 import type { StdioSpec } from './server-spec.ts';
 
-export { SUBCOMMANDS } from './subcommands.ts';
-
 interface Launch {
   command: string;
   args: string[];

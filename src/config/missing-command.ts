@@ -1,4 +1,5 @@
 import { dirname, join, relative, resolve } from 'node:path';
+import { quote } from 'shlex';
 import { excerpt, nearest } from '../base/text.ts';
 import { findProgram, isBareName, statOf } from './programs.ts';
 import type { StdioSpec } from './server-spec.ts';
@@ -39,8 +40,7 @@ export function explainMissing(spec: StdioSpec): string {
 
 /** A path as it can be pasted into a shell. */
 export function quoted(path: string): string {
-  if (process.platform === 'win32') return `"${path}"`;
-  return /^[\w./@+-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+  return process.platform === 'win32' ? `"${path}"` : quote(path);
 }
 
 function suggestion(spec: StdioSpec, cwd: string): string {

@@ -1,5 +1,5 @@
 import type { Part } from '../base/content.ts';
-import { isObject, type JsonObject } from '../base/json.ts';
+import { isObject, type JsonObject, listOf } from '../base/json.ts';
 
 export interface Contents {
   /** As the server sent it. */
@@ -55,7 +55,7 @@ export function readPromptResult(raw: JsonObject, complain: Complain): PromptRes
     raw,
     messages: messages.map(({ role, content }) => ({
       role: role === 'assistant' ? 'assistant' : 'user',
-      parts: listOf(content).map((block) => readBlock(block, complain)),
+      parts: listOf(content ?? []).map((block) => readBlock(block, complain)),
     })),
   };
 }
@@ -97,11 +97,7 @@ function asText(value: unknown): Part {
 
 function listIn(field: string, value: unknown, complain: Complain): unknown[] {
   if (!Array.isArray(value)) complain(`${field} is ${value === undefined ? 'missing' : 'not an array'}`);
-  return listOf(value);
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : value === undefined || value === null ? [] : [value];
+  return listOf(value ?? []);
 }
 
 function stringOf(value: unknown): string | undefined {

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, jsonPointer } from '../json.ts';
+import { isObject, type JsonObject, jsonPointer, listOf } from '../json.ts';
 
 /** `true` accepts every value, and `false` none. */
 export type Schema = JsonObject | boolean;
@@ -24,11 +24,6 @@ export function isStringList(value: unknown): value is string[] {
 }
 
 /** The members of a keyword that takes one value or a list of them, as `type` does. */
-export function listOf(value: unknown): unknown[] {
-  if (value === undefined) return [];
-  return Array.isArray(value) ? value : [value];
-}
-
 /** Unicode mode refuses harmless escapes such as `\_`; plain mode misreads `\p{L}`, `\A` and `\Z` as letters. */
 export function toRegExp(pattern: string): RegExp {
   try {

@@ -1,5 +1,4 @@
-import { isObject, type JsonObject } from '../json.ts';
-import { listOf } from './keywords.ts';
+import { isObject, type JsonObject, listOf } from '../json.ts';
 import { targetOf } from './refs.ts';
 
 /** Bounds on what is read for one value, so that a web of references can't make the work explode. */

@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from '../json.ts';
-import { isSchema, isStringList, listOf, type Schema } from './keywords.ts';
+import { isObject, type JsonObject, listOf } from '../json.ts';
+import { isSchema, isStringList, type Schema } from './keywords.ts';
 import { targetOf } from './refs.ts';
 
 /** What is said of one property. It holds the author's own subschemas, so it can't outgrow the schema. */

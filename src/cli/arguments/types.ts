@@ -1,5 +1,4 @@
-import { isObject, type JsonObject, parseJson } from '../../base/json.ts';
-import { listOf } from '../../base/schema/keywords.ts';
+import { isObject, type JsonObject, listOf, parseJson } from '../../base/json.ts';
 import { branchesOf, choicesOf } from '../../base/schema/outline.ts';
 import type { Parameter } from '../../base/schema/parameters.ts';
 import { didYouMean, excerpt } from '../../base/text.ts';

@@ -1,6 +1,5 @@
 import type { Tool } from '@modelcontextprotocol/client';
-import { isObject, type JsonObject } from '../../base/json.ts';
-import { listOf } from '../../base/schema/keywords.ts';
+import { isObject, type JsonObject, listOf } from '../../base/json.ts';
 import { branchesOf } from '../../base/schema/outline.ts';
 import { type Parameter, parametersOf } from '../../base/schema/parameters.ts';
 import { upgradeSchema } from '../../base/schema/upgrade.ts';

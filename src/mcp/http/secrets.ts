@@ -1,9 +1,7 @@
 import { excerpt } from '../../base/text.ts';
-import type { Trace } from '../../base/trace.ts';
+import { MIN_SECRET_LENGTH, type Trace } from '../../base/trace.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
 
-/** A shorter value, such as that of `X-Version: 2`, would blank out innocent text. */
-const MIN_SECRET_LENGTH = 6;
 const QUOTE_LENGTH = 300;
 
 /** The credentials of one server, to be kept out of the trace and out of error messages. */
