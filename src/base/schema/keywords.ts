@@ -23,7 +23,6 @@ export function isStringList(value: unknown): value is string[] {
   return Array.isArray(value) && value.every((item) => typeof item === 'string');
 }
 
-/** The members of a keyword that takes one value or a list of them, as `type` does. */
 /** Unicode mode refuses harmless escapes such as `\_`; plain mode misreads `\p{L}`, `\A` and `\Z` as letters. */
 export function toRegExp(pattern: string): RegExp {
   try {
