@@ -1,7 +1,7 @@
 import { isObject, type JsonObject, listOf } from '../base/json.ts';
-import { isStringList, subschemasOf } from '../base/schema/keywords.ts';
-import { targetOf } from '../base/schema/refs.ts';
-import { allowsOthers } from '../base/schema/shape.ts';
+import { isStringList, subschemasOf } from '../schema/keywords.ts';
+import { targetOf } from '../schema/refs.ts';
+import { allowsOthers } from '../schema/shape.ts';
 
 export interface UnknownName {
   node: JsonObject;

@@ -1,12 +1,12 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import type { Finding } from '../base/findings.ts';
 import { isObject, type JsonObject, jsonPointer, listOf } from '../base/json.ts';
-import { subschemasOf } from '../base/schema/keywords.ts';
-import { type Parameter, parametersOf } from '../base/schema/parameters.ts';
-import { shapeOf } from '../base/schema/shape.ts';
-import { type Upgraded, upgradeSchema } from '../base/schema/upgrade.ts';
 import { didYouMean, excerpt } from '../base/text.ts';
-import { subschemaValidators } from '../mcp/validator.ts';
+import { subschemasOf } from '../schema/keywords.ts';
+import { type Parameter, parametersOf } from '../schema/parameters.ts';
+import { shapeOf } from '../schema/shape.ts';
+import { type Upgraded, upgradeSchema } from '../schema/upgrade.ts';
+import { subschemaValidators } from '../schema/validate.ts';
 import { unknownRequired } from './required-names.ts';
 
 export type SchemaRule =

@@ -4,9 +4,9 @@ import { APIError } from '@anthropic-ai/sdk';
 import { McpChatError, rootCauseOf } from '../base/errors.ts';
 import type { Trace } from '../base/trace.ts';
 import type { Credentials } from '../config/credentials.ts';
-import { concede } from './concessions.ts';
-import { Endpoint, type Piece } from './endpoint.ts';
 import { apiMessageOf, classify, explainStop, WAY_OUT } from './failures.ts';
+import { concede } from './fallbacks.ts';
+import { Endpoint, type Piece } from './messages-api.ts';
 import { buildRequest, type Prompt, type Refused, type Request, type ThinkingMark } from './request.ts';
 
 const MAX_RETRIES = 4;

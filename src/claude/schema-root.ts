@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../base/json.ts';
-import { isStringList, subschemasOf } from '../base/schema/keywords.ts';
-import { keysOf, pointerOf, refTo, roomInDefs, schemaAt, targetOf } from '../base/schema/refs.ts';
-import { fieldSchema, shapeOf } from '../base/schema/shape.ts';
+import { isStringList, subschemasOf } from '../schema/keywords.ts';
+import { keysOf, pointerOf, refTo, roomInDefs, schemaAt, targetOf } from '../schema/refs.ts';
+import { fieldSchema, shapeOf } from '../schema/shape.ts';
 import { grantAliases } from './aliases.ts';
 
 export const COMBINERS = ['oneOf', 'anyOf', 'allOf', '$ref'];

@@ -3,8 +3,8 @@ import type { Tool } from '@modelcontextprotocol/client';
 import { shorten } from '../base/content.ts';
 import type { Finding, RepairRule } from '../base/findings.ts';
 import { type JsonObject, jsonPointer } from '../base/json.ts';
-import { upgradeSchema } from '../base/schema/upgrade.ts';
 import { count } from '../base/text.ts';
+import { upgradeSchema } from '../schema/upgrade.ts';
 import { COMBINERS, flatten, keyAliases, mendRefs, renameKeys, withAliases } from './schema-root.ts';
 
 /** Every request carries every tool, so without these one tool could make all of them too long. */

@@ -1,9 +1,9 @@
 import { McpChatError, messageOf } from '../base/errors.ts';
 import { HOW_TO_SET_A_KEY } from '../config/credentials.ts';
 import { Terminal } from '../terminal/terminal.ts';
-import { type Invocation, parseCommandLine } from './command-line.ts';
+import { type Invocation, parseCommandLine } from './command-line/parse.ts';
+import { Run } from './context/context.ts';
 import { EXIT_CODES } from './exit-codes.ts';
-import { Run } from './run.ts';
 
 /** Runs one command line, and gives its exit code. */
 export async function main(argv: string[], signal: AbortSignal): Promise<number> {
@@ -19,7 +19,7 @@ export async function main(argv: string[], signal: AbortSignal): Promise<number>
     invocation = parsed;
     terminal.quiet = invocation.options.quiet === true;
     if (invocation.command === 'conversations' || invocation.command === 'logout') {
-      return await (await import('./stored.ts')).manageStored(invocation, terminal);
+      return await (await import('./commands/conversations.ts')).manageStored(invocation, terminal);
     }
     run = await Run.prepare(invocation, terminal, signal);
     return await dispatch(run);
@@ -38,21 +38,22 @@ export async function main(argv: string[], signal: AbortSignal): Promise<number>
 /** Each front end is loaded while its servers start. */
 async function dispatch(run: Run): Promise<number> {
   const { command, options } = run.invocation;
-  if (command === 'check') return (await import('./check.ts')).check(run);
+  if (command === 'check') return (await import('./commands/check.ts')).check(run);
   const whileConnecting = async <Module>(load: () => Promise<Module>): Promise<Module> =>
     (await Promise.all([run.connect(), load()]))[1];
 
-  if (command === 'shell') return (await whileConnecting(() => import('./shell.ts'))).shell(run);
-  if (command !== 'chat') return (await whileConnecting(() => import('./subcommand.ts'))).subcommand(run);
+  if (command === 'shell') return (await whileConnecting(() => import('./commands/shell.ts'))).shell(run);
+  if (command !== 'chat')
+    return (await whileConnecting(() => import('./commands/explore-once.ts'))).subcommand(run);
   const { credentials } = run.prepared;
   if (options.print !== undefined) {
     if (!credentials) throw new McpChatError('no_key', `-p needs an API key. ${HOW_TO_SET_A_KEY}`);
-    const { oneShot } = await whileConnecting(() => import('./one-shot.ts'));
+    const { oneShot } = await whileConnecting(() => import('./commands/one-shot.ts'));
     await skipWasmOptimizer();
     return oneShot(run, credentials);
   }
-  if (!credentials) return (await whileConnecting(() => import('./no-key.ts'))).listWithoutKey(run);
-  return (await whileConnecting(() => import('./chat.ts'))).chat(run, credentials);
+  if (!credentials) return (await whileConnecting(() => import('./commands/no-key.ts'))).listWithoutKey(run);
+  return (await whileConnecting(() => import('./commands/chat.ts'))).chat(run, credentials);
 }
 
 /** `fetch` parses HTTP in WebAssembly. Optimizing that outlasts a quick question, and exit waits for it. */

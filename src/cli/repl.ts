@@ -2,10 +2,10 @@ import { anySignal, Queue, untilAborted } from '../base/waiting.ts';
 import { InputHistory } from '../store/input-history.ts';
 import type { Completions } from '../terminal/completions.ts';
 import { bold, cyan, yellow } from '../terminal/text.ts';
+import type { Run } from './context/context.ts';
 import type { CallLog } from './explorer/call-log.ts';
 import type { Explorer } from './explorer/command.ts';
-import type { Run } from './run.ts';
-import type { Watcher } from './watch.ts';
+import type { Watcher } from './watch/watch.ts';
 
 const QUIT = /^\/?(quit|exit|q)$/i;
 
@@ -74,6 +74,6 @@ async function openHistory(
 async function startWatching(run: Run, turns: Queue): Promise<Watcher | undefined> {
   const paths = run.invocation.options.watch;
   if (!paths) return undefined;
-  const { watchAndReload } = await import('./watch.ts');
+  const { watchAndReload } = await import('./watch/watch.ts');
   return watchAndReload(paths, run, turns);
 }

@@ -14,7 +14,7 @@ import { VERSION } from '../base/version.ts';
 import { untilAborted } from '../base/waiting.ts';
 import { NO_SDK_TIMEOUT } from './deadlines.ts';
 import { type ConnectionContext, MAX_REMARK_CHARS, MODERN_REVISION, type Protocol } from './options.ts';
-import { FAILED_ON_OUR_SIDE, type Wire } from './wire.ts';
+import { FAILED_ON_OUR_SIDE, type Wire } from './transport.ts';
 
 /** The official SDK's `Client`, connected over one wire. It ends when that does. */
 export class Connection {

@@ -14,8 +14,8 @@ import type { Report } from '../base/findings.ts';
 import { isObject, type JsonObject, nestsTooDeeply } from '../base/json.ts';
 import { count, excerpt } from '../base/text.ts';
 import type { Connection } from './connection.ts';
-import { readTool, withoutBadFields } from './entries.ts';
-import { originalOf } from './mend.ts';
+import { originalOf } from './repair/answers.ts';
+import { readTool, withoutBadFields } from './repair/entries.ts';
 
 const MAX_PAGES = 2000;
 

@@ -15,9 +15,9 @@ import { untilAborted } from '../base/waiting.ts';
 import type { ServerSpec } from '../config/server-spec.ts';
 import type { Connection } from './connection.ts';
 import type { Lister, Listing } from './lists.ts';
-import { originalOf } from './mend.ts';
 import type { ServerOptions } from './options.ts';
 import { OutputSchemas, type OutputVerdict } from './output-schemas.ts';
+import { originalOf } from './repair/answers.ts';
 import {
   type Contents,
   hasRoundedInteger,
@@ -26,7 +26,7 @@ import {
   readResourceResult,
   readToolResult,
   type ToolResult,
-} from './results.ts';
+} from './repair/results.ts';
 import { Supervisor, type Watch } from './supervisor.ts';
 
 export interface CheckedResult extends ToolResult {

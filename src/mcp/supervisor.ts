@@ -4,11 +4,11 @@ import { McpChatError } from '../base/errors.ts';
 import { excerpt } from '../base/text.ts';
 import { anySignal, cancelled, untilAborted } from '../base/waiting.ts';
 import type { ServerSpec } from '../config/server-spec.ts';
+import { dial } from './connect.ts';
 import type { Connection } from './connection.ts';
 import { Deadlines, NO_SDK_TIMEOUT } from './deadlines.ts';
-import { dial } from './dial.ts';
 import type { ConnectionContext, ServerEvent, ServerOptions } from './options.ts';
-import { SessionExpired } from './wire.ts';
+import { SessionExpired } from './transport.ts';
 
 /** Restarts in a row, with no tool call answered in between, before a server is given up on. */
 const MAX_RESTARTS = 3;

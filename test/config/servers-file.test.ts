@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { loadEnvironment } from '../../src/config/environment.ts';
-import { readServersFile } from '../../src/config/servers-file.ts';
+import { readServersFile } from '../../src/config/hosts/servers-file.ts';
 import { enterFolder, failureOf } from './folder.ts';
 
 const url = 'https://a.example/mcp';

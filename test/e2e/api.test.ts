@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { run, standIn, start } from '../support/cli.ts';
 import { converse, outline, timesIn } from '../support/converse.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, say, startApi, text, thinking, toolUse } from '../support/stand-in-api.ts';
 
 const PING = `{ tools: { ping: { run: ({ size }) => text(size ? 'x'.repeat(size) : 'pong') } } }`;

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { standIn } from '../support/cli.ts';
 import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, lastResults, resultText, say, toolUse } from '../support/stand-in-api.ts';
 
 /** On a narrow screen the answer goes on the row below. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { referenceServer, run, scratchFolder, standIn } from '../support/cli.ts';
 import { callAll, converse, outline } from '../support/converse.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, lastResults, resultText, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
 
 test("answers a question and a follow-up through server-filesystem's tools", async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { referenceServer, run, scratchFolder } from '../support/cli.ts';
 import { configOf, isRunning, lastLine, paste } from '../support/commands.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 
 const WORD = { type: 'string', description: 'A word' };
 const GOOD = {

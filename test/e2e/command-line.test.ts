@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ROOT, run, scratchFolder, standIn } from '../support/cli.ts';
 import { configOf, folderWith, lastLine, paste } from '../support/commands.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { say } from '../support/stand-in-api.ts';
 
 /** Its tool tells how it was launched. */

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { run, scratchFolder, standIn } from '../support/cli.ts';
 import { configOf, folderWith, lastLine, paste } from '../support/commands.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { lastResults, resultText, say, toolUse } from '../support/stand-in-api.ts';
 
 /** Both have the tool `search`, the prompt `hello` and the resource `doc://readme`, and both call themselves puppet. */

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT, run, standIn, start } from '../support/cli.ts';
 import { timesIn } from '../support/converse.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { say } from '../support/stand-in-api.ts';
 
 const withPing = (on = '') => `{ tools: { ping: {} }, on: { ${on} } }`;

@@ -2,8 +2,8 @@ import { copyFileSync, existsSync, mkdirSync, readFileSync, statSync } from 'nod
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT, run, scratchFolder } from '../support/cli.ts';
-import { puppet } from '../support/puppet.ts';
 import { savingChats } from '../support/saved.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
 
 test('--continue takes the latest one held in this folder, and shows its last exchange', async () => {

@@ -4,7 +4,7 @@ import { fakeBrowser } from '../support/browser.ts';
 import { ROOT, run, standIn } from '../support/cli.ts';
 import { serve } from '../support/http-servers.ts';
 import { atTerminal, KEY } from '../support/pty.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, lastResults, resultText, say } from '../support/stand-in-api.ts';
 
 const ACCEPT = /^Accept\? .*:$/;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { converse, outline, timesIn } from '../support/converse.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
 
 const PING = `{ tools: { ping: { run: () => text('pong') } } }`;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { referenceServer, run, standIn } from '../support/cli.ts';
 import { configOf } from '../support/commands.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, lastResults, resultText, say, toolUse } from '../support/stand-in-api.ts';
 
 const NAMES = ['read_file', 'read_dir', 'wipe'];

@@ -3,7 +3,7 @@ import addFormats from 'ajv-formats';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { referenceServer, run, standIn } from '../support/cli.ts';
 import { lastLine, paste } from '../support/commands.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, lastResults, say } from '../support/stand-in-api.ts';
 import { startNws } from '../support/stand-in-nws.ts';
 

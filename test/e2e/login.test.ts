@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { fakeBrowser } from '../support/browser.ts';
 import { startProtected } from '../support/oauth-server.ts';
 import { atTerminal, KEY } from '../support/pty.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 
 test('logs in through the browser, and shows no secret', async () => {
   const [server, browser] = [await startProtected(), fakeBrowser()];

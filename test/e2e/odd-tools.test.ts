@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { callAll, converse, timesIn } from '../support/converse.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { resultText, say, thinking, toolUse } from '../support/stand-in-api.ts';
 
 const object = { type: 'object' };

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { run, scratchFolder, standIn, start } from '../support/cli.ts';
 import { configOf, isRunning, jsonLines } from '../support/commands.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, say, text, toolUse } from '../support/stand-in-api.ts';
 
 const pinger = (prelude = '') =>

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { run, scratchFolder, standIn, start } from '../support/cli.ts';
 import { callAll, converse, timesIn } from '../support/converse.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, resultText, say } from '../support/stand-in-api.ts';
 
 const FRAGILE = `{ tools: {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { callAll, converse, png, timesIn } from '../support/converse.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, resultText, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
 
 const image = (data, mimeType = 'image/png') => ({ type: 'image', data, mimeType });

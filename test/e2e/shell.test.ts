@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { referenceServer, run, start } from '../support/cli.ts';
 import { isRunning } from '../support/commands.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 
 /** What each line printed. */
 async function explore(server: string[], lines: string[], ending = '\n') {

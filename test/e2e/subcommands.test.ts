@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { referenceServer, run, scratchFolder } from '../support/cli.ts';
 import { folderWith, paste } from '../support/commands.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 
 const EVERYTHING = ['--', ...referenceServer('everything')];
 const DEMO = ['--demo'];

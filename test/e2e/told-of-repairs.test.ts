@@ -6,7 +6,7 @@ import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { run, standIn, start } from '../support/cli.ts';
 import { configOf } from '../support/commands.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { say } from '../support/stand-in-api.ts';
 
 test('check keeps what it found when it cannot connect', async () => {

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { run, scratchFolder, standIn, start } from '../support/cli.ts';
 import { configOf, folderWith, jsonLines } from '../support/commands.ts';
 import { startMcp } from '../support/http-servers.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, say } from '../support/stand-in-api.ts';
 
 const modeOf = (path) => statSync(path).mode & 0o777;

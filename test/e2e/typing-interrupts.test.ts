@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { BIN, standIn } from '../support/cli.ts';
 import { atTerminal, KEY, openTerminal, WIDTHS } from '../support/pty.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, resultText, say, toolUse } from '../support/stand-in-api.ts';
 
 const TOOLS = `{ tools: { hang: { run: () => SILENT }, ping: { run: () => text('pong') } } }`;

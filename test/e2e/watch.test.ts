@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { run, standIn } from '../support/cli.ts';
 import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, say } from '../support/stand-in-api.ts';
 
 /** Tools by name, each with its description, which is also its result. */

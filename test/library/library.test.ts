@@ -8,7 +8,7 @@ import * as library from '../../src/index.ts';
 import { cleanEnvironment, ROOT, referenceServer, standIn } from '../support/cli.ts';
 import { folderWith, isRunning } from '../support/commands.ts';
 import { startMcp } from '../support/http-servers.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 import { call, lastResults, resultText, say, toolUse } from '../support/stand-in-api.ts';
 
 const { connect, createChat, runAgent } = library;

@@ -12,8 +12,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Callback, LOGIN_WAIT_MINUTES } from '../../src/mcp/http/callback.ts';
-import { forgetTokens, TokenFile } from '../../src/mcp/http/tokens.ts';
+import { Callback, LOGIN_WAIT_MINUTES } from '../../src/mcp/oauth/callback.ts';
+import { forgetTokens, TokenFile } from '../../src/mcp/oauth/token-file.ts';
 import { startProtected } from '../support/oauth-server.ts';
 import { connected, failure, remote } from '../support/remote.ts';
 

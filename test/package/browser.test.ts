@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { spawn } from '@lydell/node-pty';
 import { expect, onTestFinished, test } from 'vitest';
 import { BIN, cleanEnvironment, scratchFolder } from '../support/cli.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 
 const PAGE = 'http://127.0.0.1:9/confirm?a=1&b=2';
 

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { formatNumber } from '../../src/base/text.ts';
 import { clip, paragraph } from '../../src/terminal/layout.ts';
 import { BIN, run } from '../support/cli.ts';
-import { puppet } from '../support/puppet.ts';
+import { puppet } from '../support/scripted-server.ts';
 
 test.each([
   ['ASCII', 'A plain description that goes on. '.repeat(4)],

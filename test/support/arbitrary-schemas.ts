@@ -1,6 +1,6 @@
 // Small alphabets, so that generated values often match generated schemas.
 import fc from 'fast-check';
-import { KEYWORDS } from '../../src/base/schema/keywords.ts';
+import { KEYWORDS } from '../../src/schema/keywords.ts';
 
 export const DRAFT_07 = 'http://json-schema.org/draft-07/schema#';
 

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { run, scratchFolder, standIn } from './cli.ts';
-import { puppet } from './puppet.ts';
+import { puppet } from './scripted-server.ts';
 import { type Script, say } from './stand-in-api.ts';
 
 /** A home, a server and an API for several runs. After `script`, the model answers "Re: QUERY". */

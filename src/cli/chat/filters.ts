@@ -3,8 +3,8 @@ import picomatch from 'picomatch';
 import { didYouMean } from '../../base/text.ts';
 import type { ToolPolicy } from '../../chat/toolbox.ts';
 import { availableTools, fullName, type Owned } from '../../mcp/catalog.ts';
-import type { Options } from '../options.ts';
-import type { Run } from '../run.ts';
+import type { Options } from '../command-line/options.ts';
+import type { Run } from '../context/context.ts';
 
 type Matcher = (tool: Owned<Tool>) => boolean;
 

@@ -5,8 +5,8 @@ import type { ConversationFile } from '../../store/conversation-file.ts';
 import { paragraph } from '../../terminal/layout.ts';
 import { ReplyWriter } from '../../terminal/reply-writer.ts';
 import { dim } from '../../terminal/text.ts';
+import type { Run } from '../context/context.ts';
 import { describeServer } from '../explorer/listing.ts';
-import type { Run } from '../run.ts';
 
 export async function greet({ terminal, servers, prepared, signal }: Run, chat: Chat): Promise<void> {
   const tools = Array.from((await chat.toolbox.snapshot(signal)).values(), ({ label }) =>

@@ -5,8 +5,8 @@ import { Toolbox } from '../../chat/toolbox.ts';
 import type { Credentials } from '../../config/credentials.ts';
 import { ConversationFile, type SaveOptions } from '../../store/conversation-file.ts';
 import { listConversations, resolveId } from '../../store/conversation-list.ts';
-import type { Run } from '../run.ts';
-import { askUser } from './consent.ts';
+import { askUser } from '../ask/approval.ts';
+import type { Run } from '../context/context.ts';
 import { toolPolicy, warnOfIdleGlobs } from './filters.ts';
 
 /** The chat that the command line describes. */

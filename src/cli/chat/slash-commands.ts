@@ -9,8 +9,8 @@ import { paragraph } from '../../terminal/layout.ts';
 import { dim, lines } from '../../terminal/text.ts';
 import { type Answer, type Commands, type Explorer, required } from '../explorer/command.ts';
 import { EXPLORER_COMMANDS, helpFor } from '../explorer/commands.ts';
-import type { Asker } from './asker.ts';
 import { toMarkdown } from './export.ts';
+import type { Asker } from './query-sender.ts';
 import { saveOptions } from './setup.ts';
 import { describeUsage } from './transcript.ts';
 

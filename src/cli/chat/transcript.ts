@@ -6,7 +6,7 @@ import { clip } from '../../terminal/layout.ts';
 import { ReplyWriter } from '../../terminal/reply-writer.ts';
 import { safeJson } from '../../terminal/sanitize.ts';
 import { cyan, dim, green, red, type Text, yellow } from '../../terminal/text.ts';
-import type { Run } from '../run.ts';
+import type { Run } from '../context/context.ts';
 
 const WAITING = 'Waiting for the model';
 

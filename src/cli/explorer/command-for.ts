@@ -1,7 +1,7 @@
 import { join } from 'shlex';
 import { DEFAULTS } from '../../base/defaults.ts';
 import { looksSecret } from '../../config/secrets.ts';
-import type { Invocation } from '../command-line.ts';
+import type { Invocation } from '../command-line/parse.ts';
 
 /** A command to paste, for the same server. Credentials are left for the user to fill in, as this may go to a log. */
 export function commandFor(words: string[], { options, launch }: Invocation): string {

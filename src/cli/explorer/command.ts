@@ -2,7 +2,7 @@ import { McpChatError, messageOf } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
 import type { Server } from '../../mcp/server.ts';
 import type { Text } from '../../terminal/text.ts';
-import type { Run } from '../run.ts';
+import type { Run } from '../context/context.ts';
 import type { CallLog } from './call-log.ts';
 
 /** What a command has to work with, in the explorer, in the chat and as a subcommand. */

@@ -2,7 +2,7 @@ import { McpChatError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/text.ts';
 import { paragraph } from '../../terminal/layout.ts';
 import { bold, lines, type Text } from '../../terminal/text.ts';
-import { splitLine } from '../arguments/split-line.ts';
+import { splitLine } from '../tool-arguments/split-line.ts';
 import { call } from './call.ts';
 import type { Answer, Commands, Explorer } from './command.ts';
 import { inspect } from './inspect.ts';

@@ -1,8 +1,8 @@
-import { type Parameter, parametersOf } from '../../base/schema/parameters.ts';
 import { availableTools, findByName } from '../../mcp/catalog.ts';
+import { type Parameter, parametersOf } from '../../schema/parameters.ts';
 import type { Completions } from '../../terminal/completions.ts';
-import { splitLine } from '../arguments/split-line.ts';
-import { knownValues } from '../questions.ts';
+import { knownValues } from '../ask/questions.ts';
+import { splitLine } from '../tool-arguments/split-line.ts';
 import type { Commands, Explorer } from './command.ts';
 import { allPrompts, schemaOf } from './prompts.ts';
 import { findTool } from './tools.ts';

@@ -1,8 +1,8 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import { isObject, type JsonObject, listOf } from '../../base/json.ts';
-import { branchesOf } from '../../base/schema/outline.ts';
-import { type Parameter, parametersOf } from '../../base/schema/parameters.ts';
-import { upgradeSchema } from '../../base/schema/upgrade.ts';
+import { branchesOf } from '../../schema/outline.ts';
+import { type Parameter, parametersOf } from '../../schema/parameters.ts';
+import { upgradeSchema } from '../../schema/upgrade.ts';
 
 /** Stands for a string of which the schema says nothing more. */
 export const PLACEHOLDER = 'text';

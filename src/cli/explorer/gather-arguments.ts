@@ -1,10 +1,10 @@
 import type { JsonObject } from '../../base/json.ts';
-import { parametersOf } from '../../base/schema/parameters.ts';
 import { cancelled } from '../../base/waiting.ts';
-import { badArguments } from '../arguments/json.ts';
-import { parseArguments } from '../arguments/parse.ts';
-import { typedValue } from '../arguments/types.ts';
-import { askForValue } from '../questions.ts';
+import { parametersOf } from '../../schema/parameters.ts';
+import { askForValue } from '../ask/questions.ts';
+import { badArguments } from '../tool-arguments/json.ts';
+import { parseArguments } from '../tool-arguments/parse.ts';
+import { typedValue } from '../tool-arguments/types.ts';
 import type { Explorer } from './command.ts';
 
 /** The arguments that were typed and, at a terminal, the required ones that were left out. */

@@ -1,8 +1,8 @@
 import type { Tool } from '@modelcontextprotocol/client';
-import { type Parameter, parametersOf } from '../../base/schema/parameters.ts';
 import { excerpt } from '../../base/text.ts';
 import type { Owned } from '../../mcp/catalog.ts';
 import type { Server } from '../../mcp/server.ts';
+import { type Parameter, parametersOf } from '../../schema/parameters.ts';
 import { clip, paragraph } from '../../terminal/layout.ts';
 import { bold, dim, lines, type Text, yellow } from '../../terminal/text.ts';
 

@@ -1,8 +1,8 @@
 import type { Prompt } from '@modelcontextprotocol/client';
 import type { JsonObject } from '../../base/json.ts';
-import { parametersOf } from '../../base/schema/parameters.ts';
 import { catalog, findByName, type Owned } from '../../mcp/catalog.ts';
-import type { PromptResult } from '../../mcp/results.ts';
+import type { PromptResult } from '../../mcp/repair/results.ts';
+import { parametersOf } from '../../schema/parameters.ts';
 import { bold, lines } from '../../terminal/text.ts';
 import { type Answer, type Explorer, fromEachServer, rawEntries, required } from './command.ts';
 import { showParts } from './content.ts';

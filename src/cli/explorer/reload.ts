@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Tool } from '@modelcontextprotocol/client';
 import type { Server } from '../../mcp/server.ts';
 import { lines } from '../../terminal/text.ts';
-import type { Run } from '../run.ts';
+import type { Run } from '../context/context.ts';
 import type { Answer } from './command.ts';
 
 /** Restarts every server, and tries again those that never connected. */

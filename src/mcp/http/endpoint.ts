@@ -1,9 +1,9 @@
 import { extractWWWAuthenticateParams } from '@modelcontextprotocol/client';
 import { proxiedFetch } from '../../base/fetch.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
+import { Login, type Renewal } from '../oauth/login.ts';
 import type { ConnectionContext } from '../options.ts';
 import { networkFailure, redirectOf, refusalOf } from './failures.ts';
-import { Login, type Renewal } from './login.ts';
 import { Secrets } from './secrets.ts';
 
 /** How far a request may go to get a token. One that the user is not waiting for opens no browser. */

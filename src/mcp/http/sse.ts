@@ -3,10 +3,10 @@ import { McpChatError } from '../../base/errors.ts';
 import { isObject, parseJson } from '../../base/json.ts';
 import { anySignal } from '../../base/waiting.ts';
 import { idInFragment } from '../stdio/framing.ts';
-import { SessionExpired } from '../wire.ts';
+import { SessionExpired } from '../transport.ts';
 import { isEventStream, tapEvents } from './bodies.ts';
 import { MALFORMED, notMcp, Refusal } from './failures.ts';
-import { effortFor, HttpWire } from './wire.ts';
+import { effortFor, HttpWire } from './transport.ts';
 
 /** The old HTTP+SSE transport: we post each message, and all answers come on one stream. */
 export class SseWire extends HttpWire {

@@ -10,10 +10,10 @@ import {
 import { McpChatError } from '../../base/errors.ts';
 import { endsWithin } from '../../base/waiting.ts';
 import { MAX_MESSAGE_BYTES } from '../options.ts';
-import { SessionExpired } from '../wire.ts';
+import { SessionExpired } from '../transport.ts';
 import { isEventStream, readText, tapEvents } from './bodies.ts';
 import { DROPPED, isPage, MALFORMED, notMcp, PROBE_UNANSWERED, Refusal } from './failures.ts';
-import { effortFor, GRACE_MS, HttpWire } from './wire.ts';
+import { effortFor, GRACE_MS, HttpWire } from './transport.ts';
 
 const PING = JSON.stringify({ jsonrpc: '2.0', id: 'session-check', method: 'ping' });
 

@@ -3,7 +3,7 @@ import type { Connection } from '../connection.ts';
 import type { ConnectionContext, Protocol } from '../options.ts';
 import { ServerProcess } from './process.ts';
 import { ExitError } from './stderr.ts';
-import { StdioWire } from './wire.ts';
+import { StdioWire } from './transport.ts';
 
 export async function connectStdio(
   spec: StdioSpec,

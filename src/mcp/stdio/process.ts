@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { McpChatError, messageOf, systemCodeOf } from '../../base/errors.ts';
 import { endsWithin } from '../../base/waiting.ts';
-import { resolveCommand } from '../../config/command.ts';
 import type { StdioSpec } from '../../config/server-spec.ts';
+import { resolveCommand } from './launch/command.ts';
 
 /** How long a server gets to leave after end of input, and again after SIGTERM. */
 export const GRACE_MS = 1000;

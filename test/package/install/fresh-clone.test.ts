@@ -1,7 +1,7 @@
 import { appendFileSync, copyFileSync, mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { puppet } from '../../support/puppet.ts';
+import { puppet } from '../../support/scripted-server.ts';
 import { exec, freshClone, succeed } from './npm.ts';
 
 test('npm start installs, builds and runs the demo, and then does only what a change calls for', async () => {

@@ -1,0 +1,145 @@
+import { InvalidArgumentError, Option } from 'commander';
+import { DEFAULTS } from '../../base/defaults.ts';
+import type { ToolPolicy } from '../../chat/toolbox.ts';
+import type { ModelSettings } from '../../claude/request.ts';
+import { MODERN_REVISION, type Protocol } from '../../mcp/options.ts';
+
+/** Node's timers stop at about 24 days. */
+const MAX_SECONDS = 2_000_000;
+
+/** Every option of every command, by commander's name for it. A command takes only those that it lists. */
+export interface Options {
+  demo?: boolean;
+  url?: string;
+  config?: string;
+  server?: string[];
+  env?: string[];
+  cwd?: string;
+  cleanEnv?: boolean;
+  header?: string[];
+  clientId?: string;
+  protocol: Protocol;
+  timeout: number;
+  connectTimeout: number;
+  dotenv?: string;
+  trace?: string;
+  verbose?: boolean;
+  quiet?: boolean;
+
+  print?: string;
+  model?: string;
+  system?: string;
+  instructions: boolean;
+  maxTokens: number;
+  maxTurns: number;
+  effort?: ModelSettings['effort'];
+  stream: boolean;
+  maxResultChars: number;
+  ask: ToolPolicy['ask'];
+  yes?: boolean;
+  allow?: string[];
+  deny?: string[];
+
+  continue?: boolean;
+  resume?: string;
+  save: boolean;
+  watch?: string[];
+  json?: boolean;
+  jsonl?: boolean;
+  strict?: boolean;
+  delete?: string;
+}
+
+const option = (flags: string, description: string): Option => new Option(flags, description);
+
+const repeatable = (flags: string, description: string): Option =>
+  option(flags, `${description} (repeatable)`).argParser((value, earlier: string[] = []) => [
+    ...earlier,
+    value,
+  ]);
+
+const oneOf = (flags: string, description: string, choices: string[]): Option =>
+  option(flags, description).choices(choices);
+
+function wholeNumber(flags: string, description: string, fallback: number, least = 1): Option {
+  return option(flags, description)
+    .default(fallback)
+    .argParser((text) => {
+      if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
+      throw new InvalidArgumentError(`Give a whole number of ${least} or more.`);
+    });
+}
+
+function seconds(flags: string, description: string, fallback: number): Option {
+  return option(flags, description)
+    .default(fallback)
+    .argParser((text) => {
+      if (Number(text) > 0 && Number(text) <= MAX_SECONDS) return Number(text);
+      throw new InvalidArgumentError(`Give a number of seconds above 0, up to ${MAX_SECONDS}.`);
+    });
+}
+
+function group(heading: string, options: Option[]): Option[] {
+  return options.map((one) => one.helpGroup(`${heading}:`));
+}
+
+export const SERVER_OPTIONS = group('Server', [
+  option('--demo', 'use the bundled weather server'),
+  option('--url <URL>', 'use a remote server, over Streamable HTTP or HTTP+SSE'),
+  option('--config <FILE>', "use the servers in another host's config file"),
+  repeatable('--server <NAME>', 'pick a server from --config'),
+  repeatable('-e, --env <KEY[=VALUE]>', 'set a variable for a launched server'),
+  option('--cwd <DIR>', 'launch the server in this folder'),
+  option('--clean-env', 'give it only a few basic variables and --env'),
+  repeatable('-H, --header <"K: V">', 'send a header to a remote server'),
+  option('--client-id <ID>', 'log in with this OAuth client'),
+  oneOf('--protocol <ERA>', 'how to connect', ['auto', 'legacy', MODERN_REVISION]).default('auto'),
+  seconds('--timeout <S>', 'seconds for a request; progress restarts it', DEFAULTS.timeoutSeconds),
+  seconds('--connect-timeout <S>', 'seconds to connect', DEFAULTS.connectTimeoutSeconds),
+  option('--dotenv <FILE>', 'read variables from this file, not ./.env'),
+]);
+
+export const MODEL_OPTIONS = group('Model', [
+  option('-p, --print <TEXT>', 'ask one question and print the answer; - reads stdin'),
+  option('-m, --model <ID>', `(default: ANTHROPIC_MODEL, else ${DEFAULTS.model})`),
+  option('--system <TEXT>', 'replace the whole system prompt'),
+  option('--no-instructions', "leave the server's instructions out of it"),
+  wholeNumber('--max-tokens <N>', 'tokens in one reply, thinking included', DEFAULTS.maxTokens),
+  wholeNumber('--max-turns <N>', 'rounds of tool calls in one query', DEFAULTS.maxTurns, 0),
+  oneOf('--effort <LEVEL>', 'how hard the model works', ['low', 'medium', 'high', 'xhigh', 'max']),
+  option('--no-stream', "for gateways that can't stream"),
+]);
+
+export const CONSENT_OPTIONS = group('Tools', [
+  oneOf('--ask <WHEN>', "which of the model's calls need a yes", ['destructive', 'always', 'never']).default(
+    'destructive',
+  ),
+  option('-y, --yes', 'the same as --ask never').conflicts('ask'),
+  repeatable('--allow <GLOB>', 'offer the model only these tools'),
+  repeatable('--deny <GLOB>', 'never offer these; beats --allow and -y'),
+]);
+
+export const REPL_OPTIONS = group('Tools', [
+  wholeNumber('--max-result-chars <N>', "cap on the model's copy of a result", DEFAULTS.maxResultChars),
+  repeatable('--watch <PATH>', 'restart the server when this changes').conflicts('print'),
+]);
+
+export const RESUME_OPTIONS = group('Saving', [
+  option('--continue', 'go on with the latest conversation in this folder').conflicts('resume'),
+  option('--resume <ID>', 'go on with that conversation; a prefix will do'),
+]);
+
+export const NO_SAVE = group('Saving', [option('--no-save', 'save no conversation and no input history')]);
+export const DELETE = group('Saving', [
+  option('--delete <ID>', 'delete that conversation; a prefix will do'),
+]);
+export const JSON_OUTPUT = group('Output', [option('--json', 'print one JSON document')]);
+export const JSONL_OUTPUT = group('Output', [
+  option('--jsonl', 'with -p: print each event as a line of JSON').conflicts('json'),
+]);
+export const STRICT = group('Output', [option('--strict', 'exit 1 on a warning about the server')]);
+export const QUIET = group('Output', [option('-q, --quiet', 'print only results and errors')]);
+export const DETAIL = group('Output', [
+  option('--trace <FILE>', 'append every message as JSON Lines; - is stderr'),
+  option('-v, --verbose', "show the server's stderr as it comes").conflicts('quiet'),
+]);

@@ -1,0 +1,92 @@
+import type { Option } from 'commander';
+import { SUBCOMMANDS } from '../../config/subcommands.ts';
+import * as flags from './options.ts';
+
+export type CommandName = 'chat' | (typeof SUBCOMMANDS)[number];
+
+interface Syntax {
+  usage: string;
+  summary: string;
+  options: Option[];
+  /** The fewest and the most. Without it, the first word that is no option starts the server's command. */
+  operands?: [number, number];
+}
+
+const CONNECTING = [...flags.SERVER_OPTIONS, ...flags.DETAIL, ...flags.QUIET];
+const SCRIPTED = [...CONNECTING, ...flags.JSON_OUTPUT, ...flags.STRICT];
+const LOCAL = [...flags.JSON_OUTPUT, ...flags.QUIET];
+const CHATTING = [
+  flags.MODEL_OPTIONS,
+  flags.CONSENT_OPTIONS,
+  flags.REPL_OPTIONS,
+  flags.RESUME_OPTIONS,
+  flags.NO_SAVE,
+].flat();
+
+export const SYNTAX: Record<CommandName, Syntax> = {
+  chat: {
+    usage: 'SERVER',
+    summary: "Talk to Claude with an MCP server's tools. With no API key, list the tools.",
+    options: [...CHATTING, ...CONNECTING, ...flags.JSON_OUTPUT, ...flags.JSONL_OUTPUT],
+  },
+  shell: {
+    usage: 'SERVER',
+    summary: 'Explore a server by hand',
+    options: [...flags.REPL_OPTIONS, ...flags.NO_SAVE, ...CONNECTING],
+  },
+  tools: {
+    usage: '[NAME] SERVER',
+    summary: 'List the tools, or show one whole',
+    options: SCRIPTED,
+    operands: [0, 1],
+  },
+  call: { usage: 'TOOL [ARGS] SERVER', summary: 'Call a tool', options: SCRIPTED, operands: [1, Infinity] },
+  resources: {
+    usage: 'SERVER',
+    summary: 'List the resources and templates',
+    options: SCRIPTED,
+    operands: [0, 0],
+  },
+  read: { usage: 'URI SERVER', summary: 'Read a resource', options: SCRIPTED, operands: [1, 1] },
+  prompts: { usage: 'SERVER', summary: 'List the prompts', options: SCRIPTED, operands: [0, 0] },
+  prompt: {
+    usage: 'NAME [ARGS] SERVER',
+    summary: 'Get a prompt',
+    options: SCRIPTED,
+    operands: [1, Infinity],
+  },
+  check: { usage: 'SERVER', summary: 'Find what is wrong with a server', options: SCRIPTED },
+  conversations: {
+    usage: '',
+    summary: 'List or delete saved conversations',
+    options: [...flags.DELETE, ...LOCAL],
+    operands: [0, 0],
+  },
+  logout: { usage: 'URL', summary: "Forget a server's OAuth tokens", options: LOCAL, operands: [1, 1] },
+};
+
+export const SERVER_FORMS = `SERVER is one of:
+  -- COMMAND [ARG…]   launch it; all that follows -- is the server's
+  --demo              the bundled weather server
+  --url URL           a remote server
+  --config FILE       the servers in another host's config file`;
+
+const ARGS_FORMS = `ARGS is one JSON object (- reads it from stdin), or words:
+  key=value           typed by the schema; repeat the key for an array
+  key:=JSON           a literal
+  key@=FILE           the file's text`;
+
+/** What `--help` says above the options. */
+export function describeCommand(command: CommandName): string {
+  const { summary, usage } = SYNTAX[command];
+  const paragraphs = [summary];
+  if (usage.includes('SERVER')) paragraphs.push(SERVER_FORMS);
+  if (usage.includes('ARGS')) paragraphs.push(ARGS_FORMS);
+  if (command === 'chat') {
+    const rows = SUBCOMMANDS.map(
+      (name) => `  ${`${name} ${SYNTAX[name].usage}`.padEnd(27)}${SYNTAX[name].summary}`,
+    );
+    paragraphs.push(`Commands, which need no key:\n${rows.join('\n')}`);
+  }
+  return paragraphs.join('\n\n');
+}

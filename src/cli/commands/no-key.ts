@@ -1,0 +1,24 @@
+import { HOW_TO_SET_A_KEY } from '../../config/credentials.ts';
+import { availableTools } from '../../mcp/catalog.ts';
+import { lines } from '../../terminal/text.ts';
+import type { Run } from '../context/context.ts';
+import { commandFor } from '../explorer/command-for.ts';
+import { describeServer, toolList } from '../explorer/listing.ts';
+
+/** What the chat does when there is no key to chat with. */
+export async function listWithoutKey({ servers, terminal, invocation, signal }: Run): Promise<number> {
+  const tools = await availableTools(servers, signal);
+  terminal.print(
+    lines([
+      ...servers.map((server) => ['Connected to ', describeServer(server)]),
+      '',
+      toolList(tools, terminal.width),
+      '',
+      'No API key was found, so there is no chat.',
+      HOW_TO_SET_A_KEY,
+      'To try the tools by hand, with no key:',
+      `  ${commandFor(['shell'], invocation)}`,
+    ]),
+  );
+  return 0;
+}

@@ -1,0 +1,33 @@
+import { textQuery } from '../../chat/chat.ts';
+import { toPublicEvent } from '../../chat/events.ts';
+import type { Credentials } from '../../config/credentials.ts';
+import { ReplyWriter } from '../../terminal/reply-writer.ts';
+import { createChat, openConversation } from '../chat/setup.ts';
+import { Transcript } from '../chat/transcript.ts';
+import type { Run } from '../context/context.ts';
+import { EXIT_CODES, STOPPED_EARLY } from '../exit-codes.ts';
+
+/** `-p`: one question, and the final answer alone on stdout. */
+export async function oneShot(run: Run, credentials: Credentials): Promise<number> {
+  const { terminal, prepared, signal } = run;
+  const { print = '', json, jsonl } = run.invocation.options;
+  const transcript = new Transcript(run);
+  const chat = await createChat(run, credentials, (event) => {
+    transcript.show(event);
+    const publicEvent = jsonl ? toPublicEvent(event) : undefined;
+    if (publicEvent) terminal.printJson(publicEvent);
+  });
+  chat.conversation = (await openConversation(run)).conversation;
+
+  const result = await chat.send(textQuery((prepared.stdin ?? print).trim()), signal);
+  const hasAnswer = result.outcome === 'answered' || result.outcome === 'cut_off';
+  if (json) {
+    terminal.printJson(result, 2);
+  } else if (hasAnswer && !jsonl) {
+    const writer = new ReplyWriter(terminal, 'text', 'stdout');
+    writer.push(result.text);
+    writer.end();
+  }
+  if (result.error) return EXIT_CODES[result.error.code];
+  return result.outcome === 'answered' ? 0 : STOPPED_EARLY;
+}

@@ -1,0 +1,40 @@
+import { count } from '../../base/text.ts';
+import { availableTools } from '../../mcp/catalog.ts';
+import { dim } from '../../terminal/text.ts';
+import type { Run } from '../context/context.ts';
+import { CallLog } from '../explorer/call-log.ts';
+import type { Commands } from '../explorer/command.ts';
+import { EXPLORER_COMMANDS, helpFor, runCommand } from '../explorer/commands.ts';
+import { completeCommand } from '../explorer/completion.ts';
+import { describeServer } from '../explorer/listing.ts';
+import { repl } from '../repl.ts';
+
+const COMMANDS: Commands = {
+  ...EXPLORER_COMMANDS,
+  help: {
+    usage: '',
+    summary: 'Show this',
+    run: async (_, { run }) => ({ text: helpFor(COMMANDS, '', run.terminal.width) }),
+  },
+  quit: { usage: '', summary: 'Leave', run: async () => ({}) },
+};
+
+/** The explorer: a server by hand, with no model and no key. */
+export async function shell(run: Run): Promise<number> {
+  const { terminal, servers, signal } = run;
+  const tools = await availableTools(servers, signal);
+  if (!terminal.quiet) {
+    for (const server of servers) terminal.print(['Connected to ', describeServer(server)]);
+    terminal.print(dim(`${count(tools.length, 'tool')}. Type help for the commands.`));
+  }
+  // The chat's slash is a habit, and does no harm here.
+  const withoutSlash = (line: string): string => line.replace(/^\//, '');
+  await repl(run, {
+    name: 'shell',
+    prompt: 'mcp> ',
+    calls: new CallLog(),
+    handle: (line, explorer) => runCommand(withoutSlash(line), COMMANDS, '', explorer),
+    complete: (line, explorer) => completeCommand(withoutSlash(line), COMMANDS, explorer),
+  });
+  return 0;
+}

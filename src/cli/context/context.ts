@@ -1,0 +1,150 @@
+import { McpChatError, messageOf } from '../../base/errors.ts';
+import type { Trace } from '../../base/trace.ts';
+import { untilAborted } from '../../base/waiting.ts';
+import { type Credentials, findCredentials } from '../../config/credentials.ts';
+import { loadEnvironment, type Settings } from '../../config/environment.ts';
+import { homeDirectory } from '../../config/home.ts';
+import type { ServerSpec } from '../../config/server-spec.ts';
+import type { ServerOptions } from '../../mcp/options.ts';
+import { Server } from '../../mcp/server.ts';
+import type { Terminal } from '../../terminal/terminal.ts';
+import type { Invocation } from '../command-line/parse.ts';
+import { ServerOutput } from './server-output.ts';
+import { serverSpecs } from './server-specs.ts';
+import { openTrace, traceOf } from './trace.ts';
+
+interface Prepared {
+  settings: Settings;
+  specs: ServerSpec[];
+  credentials?: Credentials;
+  trace?: Trace;
+  /** All of stdin, when `-` stood for it. */
+  stdin?: string;
+}
+
+/** One run of a command that connects: all that its front end has to work with. */
+export class Run {
+  /** Those that connected, in the order in which they were named. */
+  readonly servers: Server[] = [];
+  readonly unreachable = new Set<Server>();
+  readonly serverOutput: ServerOutput;
+  readonly home: string;
+  readonly #created: Server[] = [];
+  #warnedOfSaving = false;
+  #closing = false;
+
+  /** Whatever can be found wrong without a server is found here, before one is launched. */
+  static async prepare(invocation: Invocation, terminal: Terminal, signal: AbortSignal): Promise<Run> {
+    const { command, options } = invocation;
+    const settings = await loadEnvironment(process.env, options.dotenv);
+    const credentials = command === 'chat' ? findCredentials(settings) : undefined;
+    if (options.print?.trim() === '') throw new McpChatError('usage', '-p needs a question.');
+    const stdin = await untilAborted(readStdinIfAsked(invocation, terminal), signal);
+    const servers = await untilAborted(serverSpecs(invocation, settings, terminal), signal);
+    const trace =
+      options.trace === undefined ? undefined : openTrace(options.trace, servers, settings, terminal);
+    return new Run(invocation, terminal, signal, {
+      settings,
+      specs: servers.specs,
+      credentials,
+      trace,
+      stdin,
+    });
+  }
+
+  private constructor(
+    readonly invocation: Invocation,
+    readonly terminal: Terminal,
+    /** Aborts when the process is told to stop. */
+    readonly signal: AbortSignal,
+    readonly prepared: Prepared,
+  ) {
+    const { command, options } = invocation;
+    this.serverOutput = new ServerOutput(terminal, {
+      liveStderr: options.verbose || command === 'shell' || command === 'call',
+      onWarning: (message) => this.#emitWarning(message),
+    });
+    this.home = homeDirectory(prepared.settings.shell);
+  }
+
+  /** All at the same time. One that fails is reported; only if none is left does the run fail. */
+  async connect(): Promise<void> {
+    const all = this.prepared.specs.map((spec) => this.createServer(spec));
+    const connecting = all.map((server) => server.connect(this.signal));
+    const outcomes = await this.terminal.status.during('Connecting', () => Promise.allSettled(connecting));
+    for (const [index, server] of all.entries()) {
+      const outcome = outcomes[index];
+      if (outcome?.status !== 'rejected') {
+        this.servers.push(server);
+      } else if (all.length === 1 || this.signal.aborted) {
+        throw outcome.reason;
+      } else {
+        this.unreachable.add(server);
+        const message = `${server.name}: ${messageOf(outcome.reason)}`;
+        this.terminal.error(message);
+        this.#emitWarning(message);
+      }
+    }
+    this.serverOutput.startAfresh();
+    if (this.servers.length === 0) throw this.connectError;
+  }
+
+  get connectError(): McpChatError | undefined {
+    const names = Array.from(this.unreachable, ({ name }) => name);
+    return names.length > 0
+      ? new McpChatError('connect', `Could not connect to ${names.join(', ')}.`)
+      : undefined;
+  }
+
+  createServer(spec: ServerSpec, overrides: Partial<ServerOptions> = {}): Server {
+    const { terminal, invocation } = this;
+    const { credentials, trace } = this.prepared;
+    const { protocol, timeout, connectTimeout } = invocation.options;
+    const showLogin = (url: URL, name: string): void =>
+      void import('../ask/browser.ts').then((browser) => browser.showLogin(url, name, terminal));
+    const server = new Server(spec, {
+      protocol,
+      timeoutSeconds: timeout,
+      connectTimeoutSeconds: connectTimeout,
+      followChanges: invocation.command === 'shell' || credentials !== undefined,
+      onEvent: (event, name) => this.serverOutput.show(event, name),
+      elicit: async (request, name, signal) =>
+        (await import('../ask/elicitation.ts')).elicit(request, name, terminal, signal),
+      trace: trace && traceOf(spec, trace),
+      auth: { home: this.home, showLogin: terminal.canAsk ? showLogin : undefined },
+      ...overrides,
+    });
+    this.#created.push(server);
+    return server;
+  }
+
+  /** A full disk fails every write, and is worth one warning. */
+  readonly onWriteError = (reason: string): void => {
+    if (!this.#warnedOfSaving) this.terminal.warn(`Could not save, so this run may not be kept: ${reason}`);
+    this.#warnedOfSaving = true;
+  };
+
+  async close(): Promise<void> {
+    this.#closing = true;
+    await Promise.all(this.#created.map((server) => server.close()));
+  }
+
+  /** For `--jsonl`, whose last event is `done`, whatever a server prints on its way out. */
+  #emitWarning(message: string): void {
+    if (this.invocation.options.jsonl && !this.#closing) {
+      this.terminal.printJson({ type: 'warning', message });
+    }
+  }
+}
+
+/** `-` stands for stdin as the question, or as the whole of ARGS. */
+async function readStdinIfAsked(
+  { options, operands }: Invocation,
+  terminal: Terminal,
+): Promise<string | undefined> {
+  const text = options.print ?? operands.slice(1).join(' ');
+  if (text !== '-') return undefined;
+  const stdin = await terminal.readStdin();
+  if (stdin.trim() === '') throw new McpChatError('usage', 'Nothing came on standard input.');
+  return stdin;
+}

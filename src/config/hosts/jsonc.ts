@@ -1,0 +1,136 @@
+import { type Node, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
+import { McpChatError } from '../../base/errors.ts';
+import { MAX_DEPTH } from '../../base/json.ts';
+
+interface Source {
+  path: string;
+  text: string;
+}
+
+const SYNTAX = { allowTrailingComma: true };
+
+const SYNTAX_FAULTS: Record<string, string> = {
+  InvalidSymbol: 'unexpected text. Names and strings need straight double quotes, and comments start with //',
+  InvalidEscapeCharacter: 'a backslash must be doubled, as in "C:\\\\Users"',
+  InvalidUnicode: 'a backslash must be doubled, as in "C:\\\\users"',
+  InvalidCharacter: 'a string holds a tab or another control character',
+  InvalidNumberFormat: 'this is not a number. Put it in double quotes',
+  UnexpectedEndOfString: 'this string has no closing quote',
+  UnexpectedEndOfComment: 'this comment has no closing */',
+  PropertyNameExpected: 'expected a name in double quotes',
+  ValueExpected: 'expected a value',
+  ColonExpected: 'expected a colon',
+  CommaExpected: 'expected a comma before this',
+  CloseBraceExpected: 'expected a closing }',
+  CloseBracketExpected: 'expected a closing ]',
+  EndOfFileExpected: 'expected the end of the file. Everything belongs inside one pair of braces',
+};
+
+/** Parses JSON with comments and trailing commas. */
+export function parseJsonc(path: string, text: string): Field {
+  const source = { path, text };
+  let depth = 0;
+  const enter = (offset: number): void => {
+    if (++depth > MAX_DEPTH) throw errorAt(source, offset, `nested more than ${MAX_DEPTH} levels deep`);
+  };
+  const leave = (): void => {
+    depth--;
+  };
+  if (text.trim() === '') throw errorAt(source, 0, 'the file is empty');
+  if (text.startsWith('```')) throw errorAt(source, 0, 'remove the ``` lines, which are Markdown');
+  // `parseTree` alone would guess its way past an error, and overflow the stack on deep nesting.
+  visit(
+    text,
+    {
+      onObjectBegin: enter,
+      onArrayBegin: enter,
+      onObjectEnd: leave,
+      onArrayEnd: leave,
+      onError: (code, offset) => {
+        throw errorAt(source, offset, SYNTAX_FAULTS[printParseErrorCode(code)] ?? 'this is not valid JSON');
+      },
+    },
+    SYNTAX,
+  );
+  const root = parseTree(text, [], SYNTAX);
+  if (!root) throw errorAt(source, 0, 'the file is empty');
+  return new Field(source, root, 'the file');
+}
+
+/** A value that knows where it was written. Its errors give the place, and never quote the value. */
+export class Field {
+  readonly #source: Source;
+  readonly #node: Node;
+  readonly #label: string;
+
+  constructor(source: Source, node: Node, label: string) {
+    this.#source = source;
+    this.#node = node;
+    this.#label = label;
+  }
+
+  get type(): Node['type'] {
+    return this.#node.type;
+  }
+
+  error(fault: string): McpChatError {
+    return errorAt(this.#source, this.#node.offset, fault);
+  }
+
+  /** A member of this object, in any letter case. `null` counts as absent. */
+  get(name: string): Field | undefined {
+    const [first, second] = this.#members().filter(([key]) => key.toLowerCase() === name.toLowerCase());
+    if (second) throw second[1].#givenTwice();
+    return first?.[1].type === 'null' ? undefined : first?.[1];
+  }
+
+  /** All members of an object whose keys are the user's to choose. */
+  entries(): Map<string, Field> {
+    const entries = new Map<string, Field>();
+    for (const [key, field] of this.#members()) {
+      if (entries.has(key)) throw field.#givenTwice();
+      entries.set(key, field);
+    }
+    return entries;
+  }
+
+  items(): Field[] {
+    if (this.type !== 'array') throw this.error(`${this.#label} must be a list, in [ ]`);
+    return (this.#node.children ?? []).map(
+      (node) => new Field(this.#source, node, `an item of ${this.#label}`),
+    );
+  }
+
+  /** A string, or a number or boolean as it is written, so that `3.10` and long ids keep every digit. */
+  text(): string {
+    const { value, offset, length } = this.#node;
+    if (this.type === 'number' || this.type === 'boolean') {
+      return this.#source.text.slice(offset, offset + length);
+    }
+    if (typeof value !== 'string') throw this.error(`${this.#label} must be a string`);
+    if (value.includes('\0')) throw this.error(`${this.#label} can't hold a NUL character`);
+    return value;
+  }
+
+  flag(): boolean {
+    if (this.type !== 'boolean') throw this.error(`${this.#label} must be true or false, without quotes`);
+    return this.#node.value === true;
+  }
+
+  #members(): [string, Field][] {
+    if (this.type !== 'object') throw this.error(`${this.#label} must be an object, in { }`);
+    return (this.#node.children ?? []).flatMap(({ children: [key, value] = [] }): [string, Field][] =>
+      key && value ? [[key.value, new Field(this.#source, value, `"${key.value}"`)]] : [],
+    );
+  }
+
+  #givenTwice(): McpChatError {
+    return this.error(`${this.#label} is given twice. Keep one, or merge them`);
+  }
+}
+
+function errorAt({ path, text }: Source, offset: number, fault: string): McpChatError {
+  const lines = text.slice(0, offset).split(/\r\n?|\n/);
+  const column = (lines.at(-1)?.length ?? 0) + 1;
+  return new McpChatError('config', `${path}:${lines.length}:${column}: ${fault}.`);
+}

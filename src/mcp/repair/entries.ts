@@ -1,0 +1,66 @@
+import { isSpecType, specTypeSchemas, type Tool } from '@modelcontextprotocol/client';
+import type { Report } from '../../base/findings.ts';
+import { isObject, type JsonObject, jsonPointer } from '../../base/json.ts';
+
+type EntryType = 'Tool' | 'Resource' | 'ResourceTemplate' | 'Prompt';
+
+/** Dropping a bad field can make its parent bad in turn, but MCP's entries are not deep. */
+const MAX_ROUNDS = 4;
+
+/** A copy of the entry without the fields that break MCP's schema, and where those were. */
+export function withoutBadFields(
+  type: EntryType,
+  entry: JsonObject,
+): { mended: JsonObject; paths: string[] } {
+  let mended = entry;
+  const paths: string[] = [];
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    const { issues } = specTypeSchemas[type]['~standard'].validate(mended);
+    if (!issues) break;
+    mended = structuredClone(mended);
+    // Last first, so that removing an item of an array does not move those still to be removed.
+    for (const { path = [] } of issues.toReversed()) {
+      const keys = path.map((key) => String(typeof key === 'object' ? key.key : key));
+      paths.push(jsonPointer(...keys));
+      remove(mended, keys);
+    }
+  }
+  return { mended, paths: [...new Set(paths)] };
+}
+
+/** Removes the value at the path or, where a required one is missing, the object that lacks it. */
+function remove(parent: unknown, [key, ...rest]: string[]): boolean {
+  if (key === undefined || typeof parent !== 'object' || parent === null || !Object.hasOwn(parent, key)) {
+    return false;
+  }
+  if (remove(Reflect.get(parent, key), rest)) return true;
+  if (Array.isArray(parent)) parent.splice(Number(key), 1);
+  else Reflect.deleteProperty(parent, key);
+  return true;
+}
+
+/** What is wrong inside a schema is left to `claude/tool-definition.ts` and to the validator. */
+export function readTool(entry: JsonObject, modern: boolean, report: Report): Tool | undefined {
+  const { name, inputSchema } = entry;
+  if (typeof name !== 'string' || name === '') return undefined;
+  const malformed = (path: string, message: string): void =>
+    report({ rule: 'tool-malformed', tool: name, path, message });
+
+  const { mended, paths } = withoutBadFields('Tool', { ...entry, inputSchema: { type: 'object' } });
+  if (!isSpecType.Tool(mended)) return undefined;
+  for (const path of paths) {
+    malformed(path, 'This field has a value that MCP does not allow, and was ignored.');
+  }
+  if (!modern && mended.outputSchema && mended.outputSchema.type !== 'object') {
+    malformed('/outputSchema/type', 'Before 2026-07-28 its root must be "object". We use it all the same.');
+  }
+  if (!isObject(inputSchema)) {
+    malformed('/inputSchema', 'It has no inputSchema object, so it is offered with no parameters.');
+    return mended;
+  }
+  if (inputSchema.type !== 'object') {
+    const message = 'The root of the input schema must have "type": "object", so we gave it that.';
+    report({ rule: 'schema-root', tool: name, path: '/inputSchema/type', message });
+  }
+  return { ...mended, inputSchema: { ...inputSchema, type: 'object' } };
+}

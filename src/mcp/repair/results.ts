@@ -1,0 +1,105 @@
+import type { Part } from '../../base/content.ts';
+import { isObject, type JsonObject, listOf } from '../../base/json.ts';
+
+export interface Contents {
+  /** As the server sent it. */
+  raw: JsonObject;
+  parts: Part[];
+}
+
+export interface ToolResult extends Contents {
+  isError: boolean;
+  structuredContent: unknown;
+}
+
+export interface PromptResult {
+  raw: JsonObject;
+  messages: { role: 'user' | 'assistant'; parts: Part[] }[];
+}
+
+/** Told of each thing that had to be guessed at. */
+type Complain = (problem: string) => void;
+
+const TYPES_WITHOUT_TEXT = ['image', 'audio', 'resource_link'];
+
+export function readToolResult(raw: JsonObject, complain: Complain): ToolResult {
+  const { content, isError, structuredContent } = raw;
+  if (isError !== undefined && typeof isError !== 'boolean') complain('isError is not a boolean');
+  // Official clients do without `content` when there is `structuredContent`.
+  const blocks = listIn('content', content ?? (structuredContent === undefined ? undefined : []), complain);
+  return {
+    raw,
+    parts: blocks.map((block) => readBlock(block, complain)),
+    isError: Boolean(isError) && isError !== 'false',
+    structuredContent,
+  };
+}
+
+/** Whether a 64-bit integer in it may have lost digits on its way into a JavaScript number. */
+export function hasRoundedInteger(value: unknown): boolean {
+  if (typeof value === 'number')
+    return Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) <= 2 ** 64;
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasRoundedInteger);
+}
+
+export function readResourceResult(raw: JsonObject, complain: Complain): Contents {
+  return {
+    raw,
+    parts: listIn('contents', raw.contents, complain).map((resource) => readResource(resource, complain)),
+  };
+}
+
+export function readPromptResult(raw: JsonObject, complain: Complain): PromptResult {
+  const messages = listIn('messages', raw.messages, complain).filter(isObject);
+  return {
+    raw,
+    messages: messages.map(({ role, content }) => ({
+      role: role === 'assistant' ? 'assistant' : 'user',
+      parts: listOf(content ?? []).map((block) => readBlock(block, complain)),
+    })),
+  };
+}
+
+function readBlock(block: unknown, complain: Complain): Part {
+  if (!isObject(block)) {
+    complain('a content block is not an object');
+    return asText(block);
+  }
+  if (typeof block.type !== 'string') complain('a content block has no type');
+  const type = stringOf(block.type) ?? (block.text === undefined ? 'unknown' : 'text');
+  if (type === 'resource') return readResource(block.resource, complain);
+  if (type === 'text') {
+    if (typeof block.text !== 'string') complain('the text of a text block is not a string');
+    return asText(block.text);
+  }
+  if (!TYPES_WITHOUT_TEXT.includes(type)) complain('a content block has a type that MCP does not define');
+  const { mimeType, uri, data } = block;
+  return { kind: 'other', type, mimeType: stringOf(mimeType), uri: stringOf(uri), base64: stringOf(data) };
+}
+
+function readResource(resource: unknown, complain: Complain): Part {
+  const { text, blob, mimeType, uri }: JsonObject = isObject(resource) ? resource : {};
+  if (typeof text === 'string') return { kind: 'text', text };
+  if (typeof blob !== 'string') complain('a resource has neither text nor a blob');
+  return {
+    kind: 'other',
+    type: 'resource',
+    mimeType: stringOf(mimeType),
+    uri: stringOf(uri),
+    base64: stringOf(blob),
+  };
+}
+
+function asText(value: unknown): Part {
+  const text = value === undefined || value === null ? '' : (stringOf(value) ?? JSON.stringify(value));
+  return { kind: 'text', text };
+}
+
+function listIn(field: string, value: unknown, complain: Complain): unknown[] {
+  if (!Array.isArray(value)) complain(`${field} is ${value === undefined ? 'missing' : 'not an array'}`);
+  return listOf(value ?? []);
+}
+
+function stringOf(value: unknown): string | undefined {
+  return typeof value === 'string' ? value : undefined;
+}

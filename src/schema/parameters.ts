@@ -1,0 +1,88 @@
+import { isObject, type JsonObject } from '../base/json.ts';
+import { branchesOf, choicesOf, type Outline, outliner } from './outline.ts';
+import { allowsOthers, fieldSchema, shapeOf } from './shape.ts';
+import { upgradeSchema } from './upgrade.ts';
+
+/** One top-level property of a schema, as a person needs to see it. */
+export interface Parameter {
+  name: string;
+  required: boolean;
+  /** With references resolved at its top and in its items, and with the null of an optional value taken out. */
+  schema: JsonObject;
+  /** Set when null was taken out. */
+  nullable?: boolean;
+  description?: string;
+  default?: unknown;
+  choices?: unknown[];
+  /** A short label, such as `integer`, `string[]`, `"a" | "b"` or `any`. */
+  type: string;
+}
+
+/** A longer list of choices is labelled by its type. */
+const MAX_CHOICES_LABEL = 60;
+
+export function parametersOf(schema: JsonObject): Parameter[] {
+  const root = upgradeSchema(schema).schema;
+  const { fields = new Map(), required } = shapeOf(root);
+  const outline = outliner(root);
+  return Array.from(fields, ([name, field]) =>
+    toParameter(name, required.has(name), outline(fieldSchema({ ...field, open: false }))),
+  );
+}
+
+/** What the schema says of a key that is not among its parameters. */
+export function otherParameter(schema: JsonObject, name: string): Parameter {
+  const root = upgradeSchema(schema).schema;
+  const { additionalProperties, patternProperties } = shapeOf(root).others;
+  // A server's patterns are never run here, so the key may belong to any of them.
+  const anyOf = [...Object.values(patternProperties ?? {}), additionalProperties ?? false];
+  return toParameter(name, false, outliner(root)({ anyOf }));
+}
+
+/** The keys that `properties` lack: none if the schema has no `properties`, or says that it takes others. */
+export function unknownKeys(schema: JsonObject, keys: string[]): string[] {
+  const { fields, required, others } = shapeOf(upgradeSchema(schema).schema);
+  if (!fields || allowsOthers(others)) return [];
+  return keys.filter((key) => !fields.has(key) && !required.has(key));
+}
+
+function toParameter(name: string, required: boolean, { schema, nullable }: Outline): Parameter {
+  const description = [schema, ...branchesOf(schema)].find((part) => part.description)?.description;
+  const choices = choicesOf(schema);
+  return {
+    name,
+    required,
+    schema,
+    ...(nullable && { nullable }),
+    ...(typeof description === 'string' && { description }),
+    ...('default' in schema && { default: schema.default }),
+    ...(choices && { choices }),
+    type: labelsOf(schema, true).join(' | '),
+  };
+}
+
+function labelsOf(schema: JsonObject, withItems: boolean): string[] {
+  const branches = branchesOf(schema);
+  const labels = (spellOut: boolean): string[] => [
+    ...new Set(branches.flatMap((branch) => branchLabels(branch, spellOut, withItems))),
+  ];
+  const spelled = labels(true);
+  const chosen = spelled.join(' | ').length <= MAX_CHOICES_LABEL ? spelled : labels(false);
+  return chosen.length === 0 || chosen.includes('any') ? ['any'] : chosen;
+}
+
+function branchLabels(branch: JsonObject, spellOut: boolean, withItems: boolean): string[] {
+  const choices = choicesOf(branch);
+  if (choices && spellOut) return choices.map((choice) => JSON.stringify(choice));
+  if (typeof branch.type !== 'string') return choices?.map(typeOfValue) ?? ['any'];
+  if (branch.type !== 'array' || !withItems || !isObject(branch.items) || branch.prefixItems) {
+    return [branch.type];
+  }
+  const items = labelsOf(branch.items, false);
+  return [items.length > 1 ? `(${items.join(' | ')})[]` : `${items[0]}[]`];
+}
+
+function typeOfValue(value: unknown): string {
+  if (value === null) return 'null';
+  return Array.isArray(value) ? 'array' : typeof value;
+}

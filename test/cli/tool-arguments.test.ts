@@ -1,0 +1,148 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { quote } from 'shlex';
+import { afterAll, describe, expect, it } from 'vitest';
+import { parseArguments } from '../../src/cli/tool-arguments/parse.ts';
+import { splitLine } from '../../src/cli/tool-arguments/split-line.ts';
+import { typedValue } from '../../src/cli/tool-arguments/types.ts';
+import { parametersOf } from '../../src/schema/parameters.ts';
+
+const string = { type: 'string' };
+const integer = { type: 'integer' };
+const schema = {
+  type: 'object',
+  required: ['s'],
+  properties: {
+    s: string,
+    n: integer,
+    x: { type: 'number' },
+    dryRun: { type: 'boolean' },
+    limit: { anyOf: [{ $ref: '#/$defs/integer' }, { type: 'null' }] },
+    level: { enum: [1, 'high', '2'] },
+    size: { anyOf: [integer, { const: 'auto' }] },
+    id: { type: ['integer', 'string'] },
+    tags: { type: 'array', items: string },
+    ids: { anyOf: [{ type: 'array', items: { $ref: '#/$defs/integer' } }, { type: 'null' }] },
+    pair: { type: 'array', items: [string, integer] },
+    rows: { type: 'array', items: { type: 'array' } },
+    options: { type: 'object' },
+    free: {},
+  },
+  $defs: { integer },
+};
+const parse = (...words) => parseArguments(words, schema);
+const refusal = (text) =>
+  expect.objectContaining({ code: 'bad_arguments', message: expect.stringContaining(text) });
+
+describe('parseArguments', () => {
+  it.each([
+    [[], {}],
+    [['s=00123', 'n=5', 'x=-1.50e2', 'dryRun=False'], { s: '00123', n: 5, x: -150, dryRun: false }],
+    [['s=a=b:=c'], { s: 'a=b:=c' }],
+    [['s='], { s: '' }],
+    [['s=null', 'limit=null'], { s: 'null', limit: null }],
+    [['limit=3', 'size=auto', 'id=007', 'free=1'], { limit: 3, size: 'auto', id: '007', free: '1' }],
+    [['level=1', 'size=4'], { level: 1, size: 4 }],
+    [['level=2'], { level: '2' }],
+    [['tags=a,b'], { tags: ['a,b'] }],
+    [['tags=["a","b"]', 'ids=[]'], { tags: ['a', 'b'], ids: [] }],
+    [['ids=1', 'tags=1', 'ids=2', 'tags:=2'], { ids: [1, 2], tags: ['1', 2] }],
+    [['pair=1', 'pair=2'], { pair: ['1', 2] }],
+    [['rows=[1,2]'], { rows: [[1, 2]] }],
+    [['rows=[[1,2]]'], { rows: [[1, 2]] }],
+    [['options={"a": "12345678901234567890"}', 's:=5'], { options: { a: '12345678901234567890' }, s: 5 }],
+    [[' {"unknown": 1, "n": "a=b"}'], { unknown: 1, n: 'a=b' }],
+  ])('reads %j', (words, expected) => expect(parse(...words)).toEqual(expected));
+
+  it.each([
+    [['dry_run=true'], 'no parameter "dry_run". Did you mean dryRun?'],
+    [['constructor=1'], 'no parameter "constructor". The parameters are: s, n'],
+    [['n=1.5'], 'n must be an integer, not "1.5"'],
+    [['n='], 'n must be an integer'],
+    [['x=0x10'], 'x must be a number'],
+    [['dryRun=maybe'], 'dryRun must be true or false'],
+    [['level=hihg'], 'Did you mean high?'],
+    [['ids=1', 'ids=b'], 'An item of ids must be an integer'],
+    [['tags=[a,b]'], 'Repeat tags=ITEM'],
+    [['options={a:1}'], 'options is not valid JSON'],
+    [['options=a'], 'options must be a JSON object'],
+    [['s=a', 's=b'], 's is given more than once'],
+    [['s:=text'], 's is not valid JSON'],
+    [['hello'], '"hello" is not key=value'],
+    [['{}', 'n=1'], 'either one JSON object'],
+    [['n=9007199254740993'], 'n would lose digits'],
+    [['x=1e999'], 'x would lose digits'],
+    [['x=1e-999'], 'x would lose digits'],
+    [['ids:=[12345678901234567890]'], 'ids would lose digits'],
+    [['{"s": "\\\\", "n": 12345678901234567890}'], 'would lose digits'],
+    [[`free:=${'['.repeat(300)}${']'.repeat(300)}`], 'levels deep'],
+  ])('refuses %j', (words, message) => expect(() => parse(...words)).toThrow(refusal(message)));
+
+  it('types other keys by additionalProperties, and keeps __proto__ as data', () => {
+    const parsed = parseArguments(['__proto__=1'], { properties: {}, additionalProperties: integer });
+    expect(JSON.stringify(parsed)).toBe('{"__proto__":1}');
+    expect(parseArguments(['a=1'], { type: 'object' })).toEqual({ a: '1' });
+  });
+
+  it('takes every number that JavaScript prints', () => {
+    const numbers = fc.double({ noNaN: true, noDefaultInfinity: true });
+    fc.assert(
+      fc.property(numbers, (x) => parse(`x=${x}`).x === x),
+      { seed: 1 },
+    );
+  });
+});
+
+describe('key@=FILE', () => {
+  const folder = mkdtempSync(join(tmpdir(), 'arguments-'));
+  afterAll(() => rmSync(folder, { recursive: true }));
+  const fileWith = (content) => {
+    writeFileSync(join(folder, 'file'), content);
+    return join(folder, 'file');
+  };
+
+  it('gives the text without a BOM, typed by the schema', () => {
+    const path = fileWith('\ufeff{"a": 1}\r\n');
+    expect(parse(`s@=${path}`, `options@=${path}`)).toEqual({ s: '{"a": 1}\r\n', options: { a: 1 } });
+  });
+
+  it('names a file that is missing or is not text', () => {
+    expect(() => parse(`s@=${join(folder, 'none')}`)).toThrow(refusal('no such file'));
+    expect(() => parse(`s@=${fileWith(Buffer.from([0xff, 0xfe]))}`)).toThrow(refusal('not UTF-8'));
+  });
+});
+
+it('typedValue needs only the parameter', () => {
+  expect(
+    typedValue(
+      ' 7 ',
+      parametersOf(schema).find(({ name }) => name === 'ids'),
+    ),
+  ).toEqual([7]);
+});
+
+describe('splitLine', () => {
+  it.each([
+    ['  ', []],
+    [`call t s="a b" u='c "d"' v=e\\ f ''`, ['call', 't', 's=a b', 'u=c "d"', 'v=e f', '']],
+    [`call t {"a":  "it's \\"x\\""} `, ['call', 't', `{"a":  "it's \\"x\\""}`]],
+    [`call t '{"a": 1}'`, ['call', 't', '{"a": 1}']],
+    ['a:={"b": "} ]"} c:=[1, 2] d=["x y"] e=1', ['a:={"b": "} ]"}', 'c:=[1, 2]', 'd=["x y"]', 'e=1']],
+    ['a:={"b": 1', ['a:={"b": 1']],
+    ['glob=[ab]*.ts s="x {y" t=a\\ {b x://{id}', ['glob=[ab]*.ts', 's=x {y', 't=a {b', 'x://{id}']],
+  ])('splits %s', (line, words) => expect(splitLine(line)).toEqual(words));
+
+  it.each([`s=it's here`, 's="a', 's=a\\'])('refuses %s', (line) => {
+    expect(() => splitLine(line)).toThrow(refusal('quote is not closed'));
+  });
+
+  it('undoes quoting', () => {
+    const word = fc.string({ unit: fc.constantFrom(...`a ='"\\{[:$`) });
+    const property = fc.property(fc.array(word), (words) => {
+      expect(splitLine(words.map(quote).join(' '))).toEqual(words);
+    });
+    fc.assert(property, { seed: 1, numRuns: 500 });
+  });
+});

@@ -1,0 +1,95 @@
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { resolveCommand } from '../../src/mcp/stdio/launch/command.ts';
+import { enterFolder, failureOf } from '../config/folder.ts';
+
+const env = { PATH: `bin:${dirname(process.execPath)}` };
+const JS = 'console.log("ran", process.argv[2])';
+const SH = '#!/bin/sh\necho ran "$@"';
+const TSX = fileURLToPath(new URL('../../node_modules/tsx', import.meta.url));
+
+function run(command: string, cwd?: string) {
+  const launch = resolveCommand({ command, args: ['a b'], env, cwd });
+  return spawnSync(launch.command, launch.args, { env, cwd, encoding: 'utf8' });
+}
+
+test.each([
+  ['./weather', { 'weather*': SH }],
+  ['weather', { 'weather*': SH }],
+  ['weather', { 'bin/weather*': SH, 'weather*': '#!/bin/sh\necho the one on PATH wins' }],
+  ['server.js', { 'server.js': JS }],
+  ['my dir/SERVER.cjs', { 'my dir/SERVER.cjs': JS }],
+  ['--server.mjs', { '--server.mjs': JS }],
+  ['./no-shebang.js', { 'no-shebang.js*': JS }],
+  ['./crlf.js', { 'crlf.js*': `#!/usr/bin/env node\r\n${JS}` }],
+  ['./own-shebang.py', { 'own-shebang.py*': SH }],
+])('%s runs, given %j', (command, files) => {
+  enterFolder(files);
+  expect(run(command).stdout).toBe('ran a b\n');
+});
+
+test('a binary runs as it is', () => {
+  expect(resolveCommand({ command: process.execPath, args: [], env }).command).toBe(process.execPath);
+});
+
+test("scripts and relative PATH entries are found from the server's cwd", () => {
+  enterFolder({ 'app/server.js': JS, 'app/bin/tool*': SH });
+  expect(run('server.js', 'app').stdout).toBe('ran a b\n');
+  expect(run('tool', 'app').stdout).toBe('ran a b\n');
+});
+
+test('a Python script goes to python3', () => {
+  const folder = enterFolder({ 'server.py': '', 'bin/python3*': SH });
+  expect(run('server.py').stdout).toBe(`ran ${join(folder, 'server.py')} a b\n`);
+});
+
+test.each([
+  ['project/src/server.ts', undefined],
+  ['../elsewhere/server.mts', 'project'],
+])("%s runs in one process, with the project's tsx", (script, cwd) => {
+  const source = '#!/usr/bin/env node\nenum Kind { A }\nconsole.log(process.pid + Kind.A)';
+  enterFolder({ 'project/src/server.ts*': source, 'elsewhere/server.mts': source });
+  mkdirSync('project/node_modules');
+  symlinkSync(TSX, 'project/node_modules/tsx');
+  const { stdout, pid } = run(script, cwd);
+  expect(stdout).toBe(`${pid}\n`);
+});
+
+test.each([
+  ['server.ts', { 'server.ts': '' }, /npm install --save-dev tsx.*npx -y tsx server\.ts/],
+  ['server.py', { 'server.py': '' }, /python3 is not on PATH/],
+  ['./my server', { 'my server': SH }, /chmod \+x '.*\/my server'$/],
+  ['./weather', { 'weather*': JS }, /does not start with a #! line/],
+  ['./weather', { 'weather*': '#!/bin/sh\r\n' }, /CRLF/],
+  ['./weather', { 'weather*': '#!/gone/python\n' }, /names \/gone\/python/],
+  ['./weather', {}, /there is no file .*weather$/],
+  ['app', { 'app/index.js': '' }, /a folder/],
+  ['weather', { 'node_modules/.bin/weather*': SH }, /use its path: node_modules\/\.bin\/weather$/],
+  ['tool --token hunter2', { 'bin/tool*': SH }, /Leave out the quotes/],
+  ['TOKEN=hunter2', {}, /--env TOKEN=VALUE/],
+  ['https://a.example/hunter2', {}, /--url/],
+  ['tols', {}, /"mcp-chat tools"/],
+  ['node', {}, /not on PATH\. Install it/],
+  ['', {}, /empty/],
+])('%j is explained, given %j', async (command, files, cause) => {
+  enterFolder(files);
+  const failure = await failureOf(() => resolveCommand({ command, args: [], env: { PATH: 'bin' } }));
+  expect(failure).toMatch(/^connect: /);
+  expect(failure).toMatch(cause);
+  expect(failure).not.toContain('hunter2');
+});
+
+test('advice for a server from a config file is about that file', async () => {
+  const spec = { name: 'a', command: 'node server.js', args: [], env };
+  expect(await failureOf(() => resolveCommand(spec))).toMatch(/Move its arguments to "args"/);
+});
+
+test('a wrong cwd is named as such', async () => {
+  enterFolder();
+  expect(await failureOf(() => run('node', 'nowhere'))).toMatch(
+    /working directory, nowhere, is not a folder/,
+  );
+});
