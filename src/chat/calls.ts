@@ -9,7 +9,7 @@ import type { CheckedResult } from '../mcp/server.ts';
 import { ExitError } from '../mcp/stdio/stderr.ts';
 import type { LoopEvent } from './events.ts';
 import type { ToolCall } from './public-types.ts';
-import type { OfferedTool, Snapshot, Toolbox } from './toolbox.ts';
+import type { OfferedTool, OfferedTools, Toolbox } from './toolbox.ts';
 
 /** A call in the server's own names. */
 export interface Call {
@@ -58,7 +58,7 @@ const CANCELLED = 'The user cancelled this call.';
 /** Approvals one at a time, then all calls at once, and the results in call order. No call throws. */
 export async function runCalls(
   uses: Anthropic.ToolUseBlock[],
-  tools: Snapshot,
+  tools: OfferedTools,
   context: CallContext,
   signal: AbortSignal,
 ): Promise<FinishedCall[]> {

@@ -4,12 +4,12 @@ import { isObject, MAX_DEPTH, nestsTooDeeply } from '../base/json.ts';
 import { isNotBlank } from '../claude/blocks.ts';
 import type { Usage } from './public-types.ts';
 
-export type Verdict = 'wants_tools' | 'answered' | 'empty' | 'cut_off' | 'refused';
+export type ReplyKind = 'wants_tools' | 'answered' | 'empty' | 'cut_off' | 'refused';
 
 export const NO_USAGE: Usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
 
 /** What a reply amounts to. Throws for one that history could not hold. */
-export function judge(reply: Anthropic.Message): Verdict {
+export function judge(reply: Anthropic.Message): ReplyKind {
   const { stop_reason: reason, content } = reply;
   // Checked first: tool input that was cut off still parses, into something smaller that must not run.
   if (reason === 'max_tokens' || reason === 'model_context_window_exceeded') return 'cut_off';

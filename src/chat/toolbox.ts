@@ -7,7 +7,7 @@ import type { Server } from '../mcp/server.ts';
 export type OfferedTool = Owned<Tool> & DefinedTool;
 
 /** The tools of one request, by the names that the model knows them by. */
-export type Snapshot = Map<string, OfferedTool>;
+export type OfferedTools = Map<string, OfferedTool>;
 
 export interface ToolPolicy {
   ask: 'destructive' | 'always' | 'never';
@@ -28,10 +28,10 @@ export class Toolbox {
     this.#policy = policy;
   }
 
-  async snapshot(signal?: AbortSignal): Promise<Snapshot> {
+  async offer(signal?: AbortSignal): Promise<OfferedTools> {
     const all = await availableTools(this.#servers, signal);
     const aliases = aliasesOf(all);
-    const snapshot: Snapshot = new Map();
+    const snapshot: OfferedTools = new Map();
     for (const [index, owned] of all.entries()) {
       if (this.#policy.offers?.(owned) === false) continue;
       const alias = aliases[index] ?? owned.item.name;
@@ -43,7 +43,7 @@ export class Toolbox {
   }
 
   /** Takes a tool that the API refused out of this snapshot and all later ones. Gives the warning. */
-  withdraw(snapshot: Snapshot, alias: string, reason: string): string {
+  withdraw(snapshot: OfferedTools, alias: string, reason: string): string {
     const tool = snapshot.get(alias);
     snapshot.delete(alias);
     if (tool) this.#refusedByApi.add(JSON.stringify(tool.definition));

@@ -6,7 +6,7 @@ import { type CallContext, type FinishedCall, runCalls, toResultBlock, toToolCal
 import type { Conversation } from './conversation.ts';
 import type { Outcome, QueryResult } from './public-types.ts';
 import { addUsage, judge, NO_USAGE, textOf, toolUsesOf, usageOf } from './reply.ts';
-import type { Snapshot } from './toolbox.ts';
+import type { OfferedTools } from './toolbox.ts';
 
 export interface Query {
   /** As the user typed it. */
@@ -36,7 +36,7 @@ export async function runQuery(query: Query, loop: Loop, signal: AbortSignal): P
   try {
     for (let round = 0; ; round++) {
       // The calls in a reply are resolved against the very tools that its request offered.
-      const tools = await toolbox.snapshot(signal);
+      const tools = await toolbox.offer(signal);
       const reply = await ask(tools);
 
       const verdict = judge(reply);
@@ -58,7 +58,7 @@ export async function runQuery(query: Query, loop: Loop, signal: AbortSignal): P
     return finish('failed', { code: 'api', message: messageOf(error) });
   }
 
-  async function ask(tools: Snapshot): Promise<Anthropic.Message> {
+  async function ask(tools: OfferedTools): Promise<Anthropic.Message> {
     const prompt = {
       ...loop.settings,
       system: loop.system,

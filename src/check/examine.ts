@@ -46,7 +46,7 @@ export async function examine(examiner: Examiner): Promise<Examination> {
     message: `Connecting took ${formatDuration(performance.now() - start)}.`,
   });
 
-  const tools = [...(await new Toolbox([server], { ask: 'never' }).snapshot(signal)).values()];
+  const tools = [...(await new Toolbox([server], { ask: 'never' }).offer(signal)).values()];
   for (const list of ['resources', 'templates', 'prompts'] as const) {
     await server[list](signal).catch((error: unknown) => {
       if (signal.aborted) throw error;

@@ -5,9 +5,9 @@ import { McpChatError, rootCauseOf } from '../base/errors.ts';
 import type { Trace } from '../base/trace.ts';
 import type { Credentials } from '../config/credentials.ts';
 import { apiMessageOf, classify, explainStop, WAY_OUT } from './failures.ts';
-import { concede } from './fallbacks.ts';
-import { Endpoint, type Piece } from './messages-api.ts';
-import { buildRequest, type Prompt, type Refused, type Request, type ThinkingMark } from './request.ts';
+import { fallbackFor } from './fallbacks.ts';
+import { MessagesApi, type Piece } from './messages-api.ts';
+import { buildRequest, type ModelInput, type Refused, type Request, type ThinkingMark } from './request.ts';
 
 const MAX_RETRIES = 4;
 const FIRST_BACKOFF_SECONDS = 0.5;
@@ -33,18 +33,18 @@ export interface ReplyHooks {
 
 /** The Messages API, with our own retries: the SDK's are silent, and stop once a stream has begun. */
 export class Claude {
-  readonly #endpoint: Endpoint;
+  readonly #endpoint: MessagesApi;
   readonly #options: ClaudeOptions;
   readonly #refused: Refused = { caching: false, thinkingOn: new Set(), images: new WeakSet() };
 
   constructor(options: ClaudeOptions) {
     this.#options = options;
-    this.#endpoint = new Endpoint(options.credentials);
+    this.#endpoint = new MessagesApi(options.credentials);
   }
 
   /** One whole reply, and the mark that the conversation must record with it. */
   async reply(
-    asked: Prompt,
+    asked: ModelInput,
     hooks: ReplyHooks,
   ): Promise<{ reply: Anthropic.Message; thinking: ThinkingMark }> {
     let prompt = asked;
@@ -85,16 +85,16 @@ export class Claude {
   }
 
   /** The prompt to try next, if the API named something that we can do without. */
-  #reduce(error: unknown, request: Request, prompt: Prompt, hooks: ReplyHooks): Prompt | undefined {
+  #reduce(error: unknown, request: Request, prompt: ModelInput, hooks: ReplyHooks): ModelInput | undefined {
     if (!(error instanceof APIError) || (error.status !== 400 && error.status !== 422)) return undefined;
     const said = this.#endpoint.withoutKey(apiMessageOf(error));
-    const concession = concede(`${said} ${error.errorCode ?? ''}`, request, prompt, this.#refused);
-    if (concession && 'withoutTool' in concession) {
-      hooks.onToolRefused(concession.withoutTool, said);
-      return { ...prompt, tools: prompt.tools.filter(({ name }) => name !== concession.withoutTool) };
+    const fallback = fallbackFor(`${said} ${error.errorCode ?? ''}`, request, prompt, this.#refused);
+    if (fallback && 'withoutTool' in fallback) {
+      hooks.onToolRefused(fallback.withoutTool, said);
+      return { ...prompt, tools: prompt.tools.filter(({ name }) => name !== fallback.withoutTool) };
     }
-    if (concession?.warning) hooks.emit({ type: 'warning', message: concession.warning });
-    return concession?.prompt;
+    if (fallback?.warning) hooks.emit({ type: 'warning', message: fallback.warning });
+    return fallback?.prompt;
   }
 
   /** Waits before the next try, or throws if there is to be none. */

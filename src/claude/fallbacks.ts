@@ -1,15 +1,15 @@
-import { imagesIn, isThinking, type Prompt, type Refused, type Request } from './request.ts';
+import { imagesIn, isThinking, type ModelInput, type Refused, type Request } from './request.ts';
 
 /** What to do without, so that a request which got a 400 can go through. */
-export type Concession = { withoutTool: string } | { prompt: Prompt; warning?: string };
+export type Fallback = { withoutTool: string } | { prompt: ModelInput; warning?: string };
 
-/** Each concession takes something out of the request, so a run of them has to end. */
-export function concede(
+/** Each fallback takes something out of the request, so a run of them has to end. */
+export function fallbackFor(
   said: string,
   request: Request,
-  prompt: Prompt,
+  prompt: ModelInput,
   refused: Refused,
-): Concession | undefined {
+): Fallback | undefined {
   const tool = prompt.tools[Number(/\btools[.[](\d+)/.exec(said)?.[1])];
   if (tool) return { withoutTool: tool.name };
 

@@ -19,7 +19,7 @@ export type Piece =
   | { type: 'waiting' };
 
 /** One try at one request, through the official SDK. */
-export class Endpoint {
+export class MessagesApi {
   /** The SDK's client less its resources, which are most of its size. */
   readonly #sdk: BaseAnthropic;
 

@@ -26,7 +26,7 @@ export interface ModelSettings {
   effort?: Anthropic.OutputConfig['effort'];
 }
 
-export interface Prompt extends ModelSettings {
+export interface ModelInput extends ModelSettings {
   system: string;
   tools: Anthropic.Tool[];
   messages: Message[];
@@ -46,7 +46,10 @@ export type Request = Anthropic.MessageCreateParamsNonStreaming;
 const OLDER_MODEL = /claude-(3|[a-z]+-4([-.][015])?($|-\d{8}|-latest|[@:]))/;
 
 /** The one place where history, which is kept as it arrived, becomes something that the API accepts. */
-export function buildRequest(prompt: Prompt, refused: Refused): { request: Request; thinking: ThinkingMark } {
+export function buildRequest(
+  prompt: ModelInput,
+  refused: Refused,
+): { request: Request; thinking: ThinkingMark } {
   const { model, maxTokens, effort, system, tools } = prompt;
   const leftOut = unsendableImages(prompt.messages, refused);
   const context = digest([system, tools, leftOut.size]);

@@ -51,10 +51,10 @@ export function withAliases(root: JsonObject, aliases: Map<string, string>): Jso
 }
 
 /**
- * Mends the references of a reshaped root, in place. Those into a part that changed, such as the `#` of a
+ * Repairs the references of a reshaped root, in place. Those into a part that changed, such as the `#` of a
  * recursive schema, get the old root from `$defs`; definitions that nothing uses any more are removed.
  */
-export function mendRefs(root: JsonObject, oldRoot: JsonObject): void {
+export function repairRefs(root: JsonObject, oldRoot: JsonObject): void {
   const displaced = [...subschemasOf(oldRoot).keys()].filter(
     (node) => targetOf(node, root) !== targetOf(node, oldRoot),
   );

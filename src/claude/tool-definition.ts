@@ -5,7 +5,7 @@ import type { Finding, RepairRule } from '../base/findings.ts';
 import { type JsonObject, jsonPointer } from '../base/json.ts';
 import { count } from '../base/text.ts';
 import { upgradeSchema } from '../schema/upgrade.ts';
-import { COMBINERS, flatten, keyAliases, mendRefs, renameKeys, withAliases } from './schema-root.ts';
+import { COMBINERS, flatten, keyAliases, renameKeys, repairRefs, withAliases } from './schema-root.ts';
 
 /** Every request carries every tool, so without these one tool could make all of them too long. */
 const MAX_DESCRIPTION_CHARS = 50_000;
@@ -50,7 +50,7 @@ export function defineTool(tool: Tool, alias: string): DefinedTool {
 
   if (schema !== upgraded || schema.type !== 'object') {
     schema = { ...schema, type: 'object' };
-    mendRefs(schema, upgraded);
+    repairRefs(schema, upgraded);
   }
 
   if (JSON.stringify(schema).length > MAX_SCHEMA_CHARS) {

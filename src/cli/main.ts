@@ -2,14 +2,14 @@ import { McpChatError, messageOf } from '../base/errors.ts';
 import { HOW_TO_SET_A_KEY } from '../config/credentials.ts';
 import { Terminal } from '../terminal/terminal.ts';
 import { type Invocation, parseCommandLine } from './command-line/parse.ts';
-import { Run } from './context/context.ts';
+import { CommandContext } from './context/context.ts';
 import { EXIT_CODES } from './exit-codes.ts';
 
 /** Runs one command line, and gives its exit code. */
 export async function main(argv: string[], signal: AbortSignal): Promise<number> {
   const terminal = new Terminal();
   let invocation: Invocation | undefined;
-  let run: Run | undefined;
+  let context: CommandContext | undefined;
   try {
     const parsed = parseCommandLine(argv);
     if (typeof parsed === 'string') {
@@ -21,39 +21,40 @@ export async function main(argv: string[], signal: AbortSignal): Promise<number>
     if (invocation.command === 'conversations' || invocation.command === 'logout') {
       return await (await import('./commands/conversations.ts')).manageStored(invocation, terminal);
     }
-    run = await Run.prepare(invocation, terminal, signal);
-    return await dispatch(run);
+    context = await CommandContext.prepare(invocation, terminal, signal);
+    return await dispatch(context);
   } catch (caught) {
     const error = caught instanceof McpChatError ? caught : new McpChatError('server', messageOf(caught));
-    if (run) run.serverOutput.showError(error);
+    if (context) context.serverOutput.showError(error);
     else if (error.code !== 'cancelled') terminal.error(error.message);
     await printFailureAsJson(error, invocation, argv, terminal);
     return EXIT_CODES[error.code];
   } finally {
-    await run?.close();
+    await context?.close();
     await terminal.close();
   }
 }
 
 /** Each front end is loaded while its servers start. */
-async function dispatch(run: Run): Promise<number> {
-  const { command, options } = run.invocation;
-  if (command === 'check') return (await import('./commands/check.ts')).check(run);
+async function dispatch(context: CommandContext): Promise<number> {
+  const { command, options } = context.invocation;
+  if (command === 'check') return (await import('./commands/check.ts')).check(context);
   const whileConnecting = async <Module>(load: () => Promise<Module>): Promise<Module> =>
-    (await Promise.all([run.connect(), load()]))[1];
+    (await Promise.all([context.connect(), load()]))[1];
 
-  if (command === 'shell') return (await whileConnecting(() => import('./commands/shell.ts'))).shell(run);
+  if (command === 'shell') return (await whileConnecting(() => import('./commands/shell.ts'))).shell(context);
   if (command !== 'chat')
-    return (await whileConnecting(() => import('./commands/explore-once.ts'))).subcommand(run);
-  const { credentials } = run.prepared;
+    return (await whileConnecting(() => import('./commands/explore-once.ts'))).subcommand(context);
+  const { credentials } = context.prepared;
   if (options.print !== undefined) {
     if (!credentials) throw new McpChatError('no_key', `-p needs an API key. ${HOW_TO_SET_A_KEY}`);
     const { oneShot } = await whileConnecting(() => import('./commands/one-shot.ts'));
     await skipWasmOptimizer();
-    return oneShot(run, credentials);
+    return oneShot(context, credentials);
   }
-  if (!credentials) return (await whileConnecting(() => import('./commands/no-key.ts'))).listWithoutKey(run);
-  return (await whileConnecting(() => import('./commands/chat.ts'))).chat(run, credentials);
+  if (!credentials)
+    return (await whileConnecting(() => import('./commands/no-key.ts'))).listWithoutKey(context);
+  return (await whileConnecting(() => import('./commands/chat.ts'))).chat(context, credentials);
 }
 
 /** `fetch` parses HTTP in WebAssembly. Optimizing that outlasts a quick question, and exit waits for it. */

@@ -2,7 +2,7 @@ import { anySignal, Queue, untilAborted } from '../base/waiting.ts';
 import { InputHistory } from '../store/input-history.ts';
 import type { Completions } from '../terminal/completions.ts';
 import { bold, cyan, yellow } from '../terminal/text.ts';
-import type { Run } from './context/context.ts';
+import type { CommandContext } from './context/context.ts';
 import type { CallLog } from './explorer/call-log.ts';
 import type { Explorer } from './explorer/command.ts';
 import type { Watcher } from './watch/watch.ts';
@@ -18,20 +18,23 @@ export interface Repl {
 }
 
 /** Read a line, handle it, and go on whatever came of it. The chat and the explorer both run on this. */
-export async function repl(run: Run, { name, prompt, calls, handle, complete }: Repl): Promise<void> {
-  const { terminal, serverOutput } = run;
-  const history = await openHistory(run, name);
+export async function repl(
+  context: CommandContext,
+  { name, prompt, calls, handle, complete }: Repl,
+): Promise<void> {
+  const { terminal, serverOutput } = context;
+  const history = await openHistory(context, name);
   // A line and a restart take turns, so a server never restarts in the middle of a query.
-  const turns = new Queue();
-  const watcher = await startWatching(run, turns);
+  const queue = new Queue();
+  const watcher = await startWatching(context, queue);
   const input = await terminal.openLines();
 
-  while (!run.signal.aborted) {
+  while (!context.signal.aborted) {
     const typed = await input.readLine({
       prompt: bold(cyan(prompt)),
       history: history.lines,
-      complete: (beforeCursor, signal) => complete(beforeCursor, { run, signal }),
-      signal: run.signal,
+      complete: (beforeCursor, signal) => complete(beforeCursor, { context, signal }),
+      signal: context.signal,
     });
     const line = typed?.trim();
     if (line === undefined || QUIT.test(line)) break;
@@ -39,13 +42,13 @@ export async function repl(run: Run, { name, prompt, calls, handle, complete }: 
     history.add(line);
 
     const interrupt = new AbortController();
-    const signal = anySignal(run.signal, interrupt.signal);
+    const signal = anySignal(context.signal, interrupt.signal);
     terminal.onInterrupt = () => interrupt.abort();
     watcher?.flush();
     try {
-      await inTurn(turns, signal, () => {
+      await whenFree(queue, signal, () => {
         serverOutput.startAfresh();
-        return handle(line, { run, calls, signal });
+        return handle(line, { context, calls, signal });
       });
     } catch (error) {
       if (signal.aborted) terminal.print(yellow('[Cancelled]'));
@@ -56,24 +59,24 @@ export async function repl(run: Run, { name, prompt, calls, handle, complete }: 
 }
 
 /** Ctrl-C ends the wait for a restart at once. Work that has begun is left to wind itself up. */
-async function inTurn(turns: Queue, signal: AbortSignal, work: () => Promise<void>): Promise<void> {
-  const myTurn = turns.run(async () => {});
-  const done = turns.run(async () => (signal.aborted ? undefined : work()));
-  await untilAborted(myTurn, signal);
+async function whenFree(queue: Queue, signal: AbortSignal, work: () => Promise<void>): Promise<void> {
+  const free = queue.run(async () => {});
+  const done = queue.run(async () => (signal.aborted ? undefined : work()));
+  await untilAborted(free, signal);
   await done;
 }
 
 async function openHistory(
-  { invocation, terminal, home, onWriteError }: Run,
+  { invocation, terminal, home, onWriteError }: CommandContext,
   name: string,
 ): Promise<InputHistory> {
   const isKept = invocation.options.save && terminal.isInteractive;
   return isKept ? InputHistory.open(home, name, onWriteError) : new InputHistory();
 }
 
-async function startWatching(run: Run, turns: Queue): Promise<Watcher | undefined> {
-  const paths = run.invocation.options.watch;
+async function startWatching(context: CommandContext, queue: Queue): Promise<Watcher | undefined> {
+  const paths = context.invocation.options.watch;
   if (!paths) return undefined;
   const { watchAndReload } = await import('./watch/watch.ts');
-  return watchAndReload(paths, run, turns);
+  return watchAndReload(paths, context, queue);
 }

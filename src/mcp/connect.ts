@@ -10,7 +10,7 @@ import { connectStdio } from './stdio/connect.ts';
 const WAITING_NOTICE_MS = 4000;
 
 /** One attempt to connect, over whichever transport, within the time allowed. */
-export async function dial(
+export async function connectOnce(
   spec: ServerSpec,
   context: ConnectionContext,
   deadlines: Deadlines,

@@ -14,34 +14,34 @@ import { VERSION } from '../base/version.ts';
 import { untilAborted } from '../base/waiting.ts';
 import { NO_SDK_TIMEOUT } from './deadlines.ts';
 import { type ConnectionContext, MAX_REMARK_CHARS, MODERN_REVISION, type Protocol } from './options.ts';
-import { FAILED_ON_OUR_SIDE, type Wire } from './transport.ts';
+import { type BaseTransport, FAILED_ON_OUR_SIDE } from './transport.ts';
 
-/** The official SDK's `Client`, connected over one wire. It ends when that does. */
+/** The official SDK's `Client`, connected over one transport. It ends when that does. */
 export class Connection {
   readonly client: Client;
-  readonly wire: Wire;
+  readonly transport: BaseTransport;
   readonly #context: ConnectionContext;
   #subscribed = false;
 
   static async open(
-    wire: Wire,
+    transport: BaseTransport,
     protocol: Protocol,
     context: ConnectionContext,
     signal: AbortSignal,
   ): Promise<Connection> {
-    const connection = new Connection(wire, protocol, context);
+    const connection = new Connection(transport, protocol, context);
     try {
-      await untilAborted(connection.client.connect(wire, { timeout: NO_SDK_TIMEOUT }), signal);
+      await untilAborted(connection.client.connect(transport, { timeout: NO_SDK_TIMEOUT }), signal);
     } catch (error) {
-      await wire.close();
-      throw wire.loss('connect') ?? error;
+      await transport.close();
+      throw transport.loss('connect') ?? error;
     }
     connection.#askForLogs();
     return connection;
   }
 
-  private constructor(wire: Wire, protocol: Protocol, context: ConnectionContext) {
-    this.wire = wire;
+  private constructor(transport: BaseTransport, protocol: Protocol, context: ConnectionContext) {
+    this.transport = transport;
     this.#context = context;
     this.client = new Client(
       { name: 'mcp-chat', version: VERSION },
@@ -106,7 +106,9 @@ export class Connection {
     const message = fromServer
       ? `The server answered with error ${error.code}: ${shorten(error.message, MAX_REMARK_CHARS)}`
       : excerpt(rootCauseOf(error), 500);
-    return (!fromServer && this.wire.loss('server')) || new McpChatError('server', message, { cause: error });
+    return (
+      (!fromServer && this.transport.loss('server')) || new McpChatError('server', message, { cause: error })
+    );
   }
 
   #log({ level: sent, data = null }: JsonObject): void {

@@ -60,14 +60,14 @@ export async function listPrompts(lister: Lister): Promise<Listing<Prompt>> {
   const raw = await allPages(lister, 'prompts', (params, client, options) =>
     client.listPrompts(params, options),
   );
-  return { entries: mendAll(raw, 'Prompt', lister.report).filter(isSpecType.Prompt), raw };
+  return { entries: repairAll(raw, 'Prompt', lister.report).filter(isSpecType.Prompt), raw };
 }
 
 export async function listResources(lister: Lister): Promise<Listing<Resource>> {
   const raw = await allPages(lister, 'resources', (params, client, options) =>
     client.listResources(params, options),
   );
-  return { entries: mendAll(raw, 'Resource', lister.report).filter(isSpecType.Resource), raw };
+  return { entries: repairAll(raw, 'Resource', lister.report).filter(isSpecType.Resource), raw };
 }
 
 export async function listTemplates(lister: Lister): Promise<Listing<ResourceTemplateType>> {
@@ -79,7 +79,7 @@ export async function listTemplates(lister: Lister): Promise<Listing<ResourceTem
     }),
   );
   return {
-    entries: mendAll(raw, 'ResourceTemplate', lister.report).filter(isSpecType.ResourceTemplate),
+    entries: repairAll(raw, 'ResourceTemplate', lister.report).filter(isSpecType.ResourceTemplate),
     raw,
   };
 }
@@ -131,21 +131,21 @@ function entriesOf(page: JsonObject, field: string, report: Report): unknown[] {
   return shallow;
 }
 
-function mendAll(
+function repairAll(
   raw: unknown[],
   type: 'Prompt' | 'Resource' | 'ResourceTemplate',
   report: Report,
 ): unknown[] {
   return raw.map((entry) => {
-    const { mended, paths } = withoutBadFields(type, isObject(entry) ? entry : {});
+    const { repaired, paths } = withoutBadFields(type, isObject(entry) ? entry : {});
     if (paths.length > 0) {
-      const outcome = isSpecType[type](mended) ? 'that was ignored' : 'so it was left out';
+      const outcome = isSpecType[type](repaired) ? 'that was ignored' : 'so it was left out';
       report({
         rule: 'list-malformed',
         message: `A ${type} is malformed at ${paths[0]}, ${outcome}: ${quote(entry)}`,
       });
     }
-    return mended;
+    return repaired;
   });
 }
 

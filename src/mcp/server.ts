@@ -27,7 +27,7 @@ import {
   readToolResult,
   type ToolResult,
 } from './repair/results.ts';
-import { Supervisor, type Watch } from './supervisor.ts';
+import { type CallOptions, Supervisor } from './supervisor.ts';
 
 export interface CheckedResult extends ToolResult {
   verdict: OutputVerdict;
@@ -89,7 +89,7 @@ export class Server {
 
   /** After `close`: whether a launched server had to be signalled. */
   get ignoredEndOfInput(): boolean {
-    return this.#supervisor.connection?.wire.ignoredEndOfInput ?? false;
+    return this.#supervisor.connection?.transport.ignoredEndOfInput ?? false;
   }
 
   /** Kept until the server says that it changed, or restarts. */
@@ -118,7 +118,7 @@ export class Server {
     return this.#list((lists, lister) => lists.listTemplates(lister), signal);
   }
 
-  async callTool(tool: Tool, args: JsonObject, watch: Watch = {}): Promise<CheckedResult> {
+  async callTool(tool: Tool, args: JsonObject, watch: CallOptions = {}): Promise<CheckedResult> {
     // Given a definition that has no outputSchema, the SDK leaves checking the result to us.
     const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema };
     const raw = await this.#request(
@@ -163,7 +163,7 @@ export class Server {
 
   #request(
     send: (connection: Connection, options: RequestOptions) => Promise<Result>,
-    watch: Watch,
+    watch: CallOptions,
   ): Promise<JsonObject> {
     return this.#supervisor.request(send, watch).then(originalOf);
   }

@@ -4,7 +4,7 @@ import { McpChatError } from '../base/errors.ts';
 import { excerpt } from '../base/text.ts';
 import { anySignal, cancelled, untilAborted } from '../base/waiting.ts';
 import type { ServerSpec } from '../config/server-spec.ts';
-import { dial } from './connect.ts';
+import { connectOnce } from './connect.ts';
 import type { Connection } from './connection.ts';
 import { Deadlines, NO_SDK_TIMEOUT } from './deadlines.ts';
 import type { ConnectionContext, ServerEvent, ServerOptions } from './options.ts';
@@ -13,7 +13,7 @@ import { SessionExpired } from './transport.ts';
 /** Restarts in a row, with no tool call answered in between, before a server is given up on. */
 const MAX_RESTARTS = 3;
 
-export interface Watch {
+export interface CallOptions {
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
 }
@@ -74,18 +74,18 @@ export class Supervisor {
   }
 
   /** A request that the server may have acted on is never repeated. */
-  async request<T>(send: Send<T>, watch: Watch = {}): Promise<T> {
+  async request<T>(send: Send<T>, watch: CallOptions = {}): Promise<T> {
     const connection = await untilAborted(this.#openConnection(), watch.signal);
     try {
       return await this.#sendOnce(connection, send, watch);
     } catch (error) {
       if (!(error instanceof SessionExpired)) throw error;
-      await connection.wire.close();
+      await connection.transport.close();
       return this.#sendOnce(await untilAborted(this.#openConnection(), watch.signal), send, watch);
     }
   }
 
-  async #sendOnce<T>(connection: Connection, send: Send<T>, watch: Watch): Promise<T> {
+  async #sendOnce<T>(connection: Connection, send: Send<T>, watch: CallOptions): Promise<T> {
     const { timeoutSeconds } = this.#context.options;
     const deadline = this.#deadlines.start(timeoutSeconds);
     const signal = anySignal(deadline.signal, watch.signal, this.#closed.signal);
@@ -116,7 +116,7 @@ export class Supervisor {
   async close(): Promise<void> {
     this.#closed.abort();
     await this.#abandonConnecting();
-    await this.connection?.wire.close();
+    await this.connection?.transport.close();
   }
 
   async #openConnection(): Promise<Connection> {
@@ -154,11 +154,11 @@ export class Supervisor {
   }
 
   async #replaceConnection(signal: AbortSignal): Promise<Connection> {
-    if (this.connection) await this.connection.wire.close();
+    if (this.connection) await this.connection.transport.close();
     if (signal.aborted) throw cancelled();
-    const connection = await dial(this.#spec, this.#context, this.#deadlines, signal);
+    const connection = await connectOnce(this.#spec, this.#context, this.#deadlines, signal);
     connection.client.onclose = () => {
-      const loss = connection.wire.loss('server');
+      const loss = connection.transport.loss('server');
       // A request in flight reports the loss itself.
       if (loss && this.#requestsInFlight === 0) this.emit({ type: 'notice', message: loss.message });
     };

@@ -24,9 +24,9 @@ export class SessionExpired extends McpChatError {
 
 /**
  * The transport that the SDK's `Client` is given. Every message passes through here, so this is
- * where it is traced, and mended into a shape that the SDK accepts. A subclass moves the bytes.
+ * where it is traced, and repaired into a shape that the SDK accepts. A subclass moves the bytes.
  */
-export abstract class Wire implements Transport {
+export abstract class BaseTransport implements Transport {
   onmessage?: Transport['onmessage'];
   onclose?: () => void;
   onerror?: (error: Error) => void;

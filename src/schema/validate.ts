@@ -7,8 +7,8 @@ import { refTo } from './refs.ts';
 import { upgradeSchema } from './upgrade.ts';
 
 /** `timeout` means that there is no verdict: Ajv ran out of time or stack, or gave up on the schema. */
-export type Verdict = { kind: 'valid' } | { kind: 'invalid'; problem: string } | { kind: 'timeout' };
-export type Validate = (value: unknown) => Verdict;
+export type Validation = { kind: 'valid' } | { kind: 'invalid'; problem: string } | { kind: 'timeout' };
+export type Validate = (value: unknown) => Validation;
 
 const COMPILE_LIMIT_MS = 5000;
 const VALIDATE_LIMIT_MS = 1000;

@@ -3,12 +3,12 @@ import { Chat, textQuery } from '../../src/chat/chat.ts';
 import type { LoopEvent } from '../../src/chat/events.ts';
 import { Toolbox } from '../../src/chat/toolbox.ts';
 import { Server } from '../../src/mcp/server.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import type { StandInApi } from '../support/stand-in-api.ts';
 
 /** A real server process. Its tool list and its results are whatever `load` was last given. */
 export async function remoteControlled(modern: boolean) {
-  const program = puppet(
+  const program = scriptedServer(
     `{ modern: ${modern}, on: {
       'tools/list': () => ({ tools }),
       'tools/call': ({ name, arguments: args }, { id }) => {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { judge, usageOf } from '../../src/chat/reply.ts';
-import { Endpoint } from '../../src/claude/messages-api.ts';
+import { MessagesApi } from '../../src/claude/messages-api.ts';
 
 /** Asks a gateway that always sends this body. */
 async function ask(how: 'stream' | 'whole', type: string, body: string, { staysOpen = false } = {}) {
@@ -12,7 +12,10 @@ async function ask(how: 'stream' | 'whole', type: string, body: string, { staysO
   });
   onTestFinished(() => void server.close().closeAllConnections());
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const endpoint = new Endpoint({ apiKey: 'made-up', baseURL: `http://127.0.0.1:${server.address().port}` });
+  const endpoint = new MessagesApi({
+    apiKey: 'made-up',
+    baseURL: `http://127.0.0.1:${server.address().port}`,
+  });
   return endpoint[how]({ model: 'any', max_tokens: 1, messages: [] }, new AbortController().signal, () => {});
 }
 

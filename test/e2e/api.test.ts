@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { run, standIn, start } from '../support/cli.ts';
 import { converse, outline, timesIn } from '../support/converse.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, say, startApi, text, thinking, toolUse } from '../support/stand-in-api.ts';
 
 const PING = `{ tools: { ping: { run: ({ size }) => text(size ? 'x'.repeat(size) : 'pong') } } }`;
@@ -19,7 +19,7 @@ test.each([[[]], [['--no-stream']]])('retries what may pass, and runs no tool tw
     [halfOf('early-end'), 'broke off'],
     [{ content: [], fault: 'early-end' }, 'broke off'],
   ];
-  const server = puppet(PING);
+  const server = scriptedServer(PING);
   const { stderr, requests } = await converse(
     [...flags, ...server.argv],
     ['Go'],
@@ -45,7 +45,7 @@ test.each([
   ['a redirect', [{ status: 307, message: '', headers: { location: '/elsewhere' } }], /key is not sent on/],
 ])('%s ends the query, and not the chat', async (_, failures, message) => {
   const { code, stderr, requests } = await converse(
-    puppet().argv,
+    scriptedServer().argv,
     ['One', 'Two'],
     [...failures, say('Yes.')],
   );
@@ -59,7 +59,7 @@ test.each([
 test('backs off, and a wait can be interrupted', async () => {
   const overloaded = { status: 529, message: 'Overloaded' };
   const api = await standIn([overloaded, overloaded, busy(429, '60')]);
-  const asking = start(['-p', 'Hi', ...puppet().argv], { env: api.env });
+  const asking = start(['-p', 'Hi', ...scriptedServer().argv], { env: api.env });
   await expect.poll(asking.stderr).toMatch(/retrying in 0.5 s.*retrying in 1 s.*retrying in 60 s/s);
   asking.child.kill('SIGINT');
 
@@ -71,7 +71,7 @@ test('says what to do about a wrong key, an unknown model and an unreachable end
   const gone = await startApi();
   await gone.close();
   const ask = async (extra) => {
-    const { code, stderr } = await run(['-p', 'Hi', ...puppet().argv], { env: { ...env, ...extra } });
+    const { code, stderr } = await run(['-p', 'Hi', ...scriptedServer().argv], { env: { ...env, ...extra } });
     return `${code} ${stderr}`;
   };
 
@@ -88,7 +88,7 @@ test('says what to do about a wrong key, an unknown model and an unreachable end
 
 test('sends no header from ANTHROPIC_CUSTOM_HEADERS', async () => {
   const env = { ANTHROPIC_CUSTOM_HEADERS: 'X-Gateway-Token: made-up\r\n X-Api-Key : another\nnot a header' };
-  const { api, stdout } = await converse(puppet().argv, ['Hi'], [say('Hello.')], { env });
+  const { api, stdout } = await converse(scriptedServer().argv, ['Hi'], [say('Hello.')], { env });
 
   expect(api.headers[0]).not.toHaveProperty('x-gateway-token');
   expect(stdout).toContain('Hello.');
@@ -99,7 +99,7 @@ test.each([
   ['the request size', 33e6, {}],
 ])('a conversation that outgrows %s is told the way out, and goes on', async (_, size, options) => {
   const { stderr, requests } = await converse(
-    ['--max-result-chars', '40000000', ...puppet(PING).argv],
+    ['--max-result-chars', '40000000', ...scriptedServer(PING).argv],
     ['One', 'Two', 'Three'],
     [{ content: [thinking('Easy.'), text('First')] }, call('ping', { size }), say('Third')],
     options,
@@ -116,7 +116,7 @@ test('gets along with a gateway', async () => {
   };
   const calling = (...ids) => ({ content: [text(''), ...ids.map((id) => toolUse('ping', {}, id))] });
   const { stdout, stderr, requests } = await converse(
-    puppet(PING).argv,
+    scriptedServer(PING).argv,
     ['One', 'Two'],
     [calling('call', 'call_2'), calling('call'), { content: [text(''), text('First')] }, say('Second')],
     { refuse, trailingDone: true },
@@ -133,7 +133,7 @@ test('leaves out earlier thinking for good once the API refuses it', async () =>
       ? { status: 400, message: 'Invalid `signature` in `thinking` block' }
       : undefined;
   const { requests } = await converse(
-    puppet().argv,
+    scriptedServer().argv,
     ['One', 'Two', 'Three'],
     [
       { content: [thinking('Old'), text('First')] },

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { standIn } from '../support/cli.ts';
 import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, lastResults, resultText, say, toolUse } from '../support/stand-in-api.ts';
 
 /** On a narrow screen the answer goes on the row below. */
@@ -10,7 +10,7 @@ const QUESTION = /^Allow\? .*:$|^>$/;
 async function chat(script, { columns = 80, args = [] } = {}) {
   const tool = `{ annotations: { destructiveHint: true }, run: () => text('done'),
     inputSchema: { type: 'object', properties: { path: { type: 'string' }, dryRun: { type: 'boolean' } } } }`;
-  const server = puppet(`{ name: 'files', tools: { remove: ${tool}, wipe: ${tool} } }`);
+  const server = scriptedServer(`{ name: 'files', tools: { remove: ${tool}, wipe: ${tool} } }`);
   const api = await standIn(script);
   const terminal = atTerminal([...args, ...server.argv], { columns, env: api.env });
   return {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { referenceServer, run, scratchFolder, standIn } from '../support/cli.ts';
 import { callAll, converse, outline } from '../support/converse.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, lastResults, resultText, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
 
 test("answers a question and a follow-up through server-filesystem's tools", async () => {
@@ -38,19 +38,19 @@ test("answers a question and a follow-up through server-filesystem's tools", asy
 });
 
 test.each([false, true])('launches the server once (modern: %s)', async (modern) => {
-  const server = puppet(`{ modern: ${modern}, tools: { ping: { run: () => text('pong') } } }`);
+  const server = scriptedServer(`{ modern: ${modern}, tools: { ping: { run: () => text('pong') } } }`);
   const api = await standIn([call('ping'), say('Done.')]);
 
   const { stdout } = await run(server.argv, { env: api.env, input: 'Ping it\n' });
 
-  expect(stdout).toContain(`puppet 1.0.0 (protocol ${modern ? '2026-07-28' : '2025-11-25'})`);
+  expect(stdout).toContain(`scripted 1.0.0 (protocol ${modern ? '2026-07-28' : '2025-11-25'})`);
   expect(resultText(lastResults(api.requests[1])[0])).toBe('pong');
   expect(server.pids()).toHaveLength(1);
 });
 
 test('runs the calls of one reply at the same time, and answers in call order', async () => {
   // `first` can only end after `second` has.
-  const server = puppet(
+  const server = scriptedServer(
     `{ tools: {
       first: { run: async () => { await released; await sleep(20); return text('one'); } },
       second: { run: () => { release(); return text('two'); } },
@@ -70,7 +70,9 @@ test('runs the calls of one reply at the same time, and answers in call order', 
 });
 
 test.each([[[]], [['--no-stream']]])('returns each turn unchanged, and reads the cache %j', async (flags) => {
-  const server = puppet(`{ instructions: 'Be brief.', tools: { ping: { run: () => text('pong') } } }`);
+  const server = scriptedServer(
+    `{ instructions: 'Be brief.', tools: { ping: { run: () => text('pong') } } }`,
+  );
   const turn = [
     { type: 'thinking', thinking: 'Let me see.', signature: 'c2lnbmVk' },
     { type: 'redacted_thinking', data: 'b3BhcXVl' },
@@ -92,7 +94,7 @@ test.each([[[]], [['--no-stream']]])('returns each turn unchanged, and reads the
   expect(settings[0]).toEqual({
     model: 'claude-sonnet-5-6',
     max_tokens: 10_000,
-    system: expect.stringMatching(/"puppet".*\nBe brief\.$/),
+    system: expect.stringMatching(/"scripted".*\nBe brief\.$/),
     tools: [{ name: 'ping', input_schema: { type: 'object' } }],
     thinking: { type: 'adaptive', display: 'summarized' },
     cache_control: { type: 'ephemeral' },
@@ -115,7 +117,7 @@ test.each([
   // The SDK has a console warning for this one, and it refuses adaptive thinking.
   [['-m', 'claude-opus-4-5'], { ANTHROPIC_MODEL: 'claude-opus-5-6' }, { model: 'claude-opus-4-5' }],
 ])('sends what %j asks for', async (flags, env, expected) => {
-  const server = puppet(`{ instructions: 'Be brief.' }`);
+  const server = scriptedServer(`{ instructions: 'Be brief.' }`);
   const { requests, stderr } = await converse([...flags, ...server.argv], ['Hi'], [say('Hello.')], { env });
 
   expect(requests).toMatchObject([expected]);
@@ -124,7 +126,7 @@ test.each([
 
 test('forgets at clear, and stops at quit', async () => {
   const { requests, code } = await converse(
-    puppet().argv,
+    scriptedServer().argv,
     ['One', '', ' CLEAR ', 'Two', 'Quit', 'Three'],
     () => say('Yes.'),
   );
@@ -141,10 +143,10 @@ test('reads a .env as Windows saves it, and names a placeholder', async () => {
     `\ufeffexport ANTHROPIC_API_KEY = "${key}" \r\nANTHROPIC_BASE_URL=${api.url}/v1\r\n`;
 
   writeFileSync(join(cwd, '.env'), dotenv(api.key));
-  expect((await run(puppet().argv, options)).stdout).toContain('Hello.');
+  expect((await run(scriptedServer().argv, options)).stdout).toContain('Hello.');
 
   writeFileSync(join(cwd, '.env'), dotenv('your-api-key-here'));
-  expect(await run(puppet().argv, options)).toMatchObject({
+  expect(await run(scriptedServer().argv, options)).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('placeholder'),
   });

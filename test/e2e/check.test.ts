@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { referenceServer, run, scratchFolder } from '../support/cli.ts';
 import { configOf, isRunning, lastLine, paste } from '../support/commands.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 
 const WORD = { type: 'string', description: 'A word' };
 const GOOD = {
@@ -28,7 +28,7 @@ const ERRORS = [
   ]),
   [
     'message-malformed',
-    `{ on: { initialize: () => ({ protocolVersion: '2025-11-25', capabilities: {}, serverInfo: { name: 'puppet' } }) } }`,
+    `{ on: { initialize: () => ({ protocolVersion: '2025-11-25', capabilities: {}, serverInfo: { name: 'scripted' } }) } }`,
     null,
   ],
   ['probe-exit', `{ on: { 'server/discover': () => process.exit(1) } }`, null],
@@ -74,13 +74,13 @@ describe.each([
   ['warning', WARNINGS, ['--strict']],
 ])('each %s is found alone, and fails the check', (level, cases, options) => {
   test.for(cases)('%s', async ([rule, source, path, prelude]) => {
-    const server = puppet(source, prelude);
+    const server = scriptedServer(source, prelude);
 
     const { code, json } = await run(['check', '--json', ...options, ...server.argv]);
 
     const tool = path === null ? expect.toBeOneOf([null, 't']) : expect.any(String);
     expect(faultsIn(json())).toEqual([
-      { rule, level, server: 'puppet', tool, path, message: expect.any(String) },
+      { rule, level, server: 'scripted', tool, path, message: expect.any(String) },
     ]);
     expect(code).toBe(1);
     expect(server.pids().filter(isRunning)).toEqual([]);
@@ -88,7 +88,7 @@ describe.each([
 });
 
 test('says where, why and how to fix; a warning alone passes; no tool is called', async () => {
-  const server = puppet(
+  const server = scriptedServer(
     withTool({ annotations: undefined, inputSchema: { type: 'object', properties: { a: {} } } }),
   );
 
@@ -107,10 +107,10 @@ test('says where, why and how to fix; a warning alone passes; no tool is called'
 });
 
 test.each([
-  ['legacy', () => puppet().argv, 'It serves 2025-11-25, and not 2026-07-28.'],
+  ['legacy', () => scriptedServer().argv, 'It serves 2025-11-25, and not 2026-07-28.'],
   [
     'modern',
-    () => puppet('{ modern: true }').argv,
+    () => scriptedServer('{ modern: true }').argv,
     'It serves 2026-07-28, and not clients that start with initialize.',
   ],
   ['both', () => ['--demo'], 'It serves both eras: 2026-07-28 and 2025-11-25.'],
@@ -146,13 +146,13 @@ test.each([
 );
 
 test('exits 3 for a server that will not start, and still checks the others', async () => {
-  const broken = puppet('{}', 'console.error("No database"); process.exit(1)');
+  const broken = scriptedServer('{}', 'console.error("No database"); process.exit(1)');
 
   const alone = await run(['check', ...broken.argv]);
   const several = await run([
     'check',
     '--json',
-    ...configOf({ a: broken.spec, b: puppet(withTool({ name: 'a.b' })).spec }),
+    ...configOf({ a: broken.spec, b: scriptedServer(withTool({ name: 'a.b' })).spec }),
   ]);
 
   expect(alone).toMatchObject({ code: 3, stderr: expect.stringContaining('No database') });

@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ROOT, run, scratchFolder, standIn } from '../support/cli.ts';
 import { configOf, folderWith, lastLine, paste } from '../support/commands.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { say } from '../support/stand-in-api.ts';
 
 /** Its tool tells how it was launched. */
 const mirror = () =>
-  puppet(`{ tools: { self: { run: () =>
+  scriptedServer(`{ tools: { self: { run: () =>
     text(JSON.stringify({ args: process.argv.slice(2), env: process.env, cwd: process.cwd() })) } } }`);
 const launchIn = (stdout) => JSON.parse(/\{"args".*/.exec(stdout)[0]);
 
@@ -35,7 +35,7 @@ describe('naming a server', () => {
     });
 
     expect((await run(['tools'], { cwd })).code).toBe(2);
-    expect((await run(['--', 'tools'], { cwd })).stdout).toContain('Connected to puppet');
+    expect((await run(['--', 'tools'], { cwd })).stdout).toContain('Connected to scripted');
     expect((await run(['--system', 'tools', '--demo'])).stdout).toContain('Connected to weather');
   });
 
@@ -47,7 +47,7 @@ describe('naming a server', () => {
     const withTsx = await run(['server.mts'], { cwd });
 
     expect(without).toMatchObject({ code: 3, stderr: expect.stringContaining('npx -y tsx server.mts') });
-    expect(withTsx).toMatchObject({ code: 0, stdout: expect.stringContaining('Connected to puppet') });
+    expect(withTsx).toMatchObject({ code: 0, stdout: expect.stringContaining('Connected to scripted') });
   });
 
   test('runs a .py file with python3', async () => {
@@ -71,7 +71,7 @@ describe('naming a server', () => {
   });
 
   test('loads no config file unasked', async () => {
-    const server = puppet();
+    const server = scriptedServer();
     const cwd = folderWith({ '.mcp.json': { mcpServers: { a: server.spec } } });
 
     expect(await run([], { cwd })).toMatchObject({
@@ -203,7 +203,7 @@ describe('with no key', () => {
     const pasted = await paste(lastLine(stdout), { cwd, input: 'call self\n' });
 
     expect(code).toBe(0);
-    expect(stdout).toMatch(/Connected to puppet 1\.0\.0.*self\(\).*Set ANTHROPIC_API_KEY/s);
+    expect(stdout).toMatch(/Connected to scripted 1\.0\.0.*self\(\).*Set ANTHROPIC_API_KEY/s);
     expect(launchIn(pasted.stdout)).toMatchObject({
       args,
       cwd: join(cwd, 'my folder'),

@@ -2,12 +2,12 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { run, scratchFolder, standIn } from '../support/cli.ts';
 import { configOf, folderWith, lastLine, paste } from '../support/commands.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { lastResults, resultText, say, toolUse } from '../support/stand-in-api.ts';
 
-/** Both have the tool `search`, the prompt `hello` and the resource `doc://readme`, and both call themselves puppet. */
+/** Both have the tool `search`, the prompt `hello` and the resource `doc://readme`, and both call themselves scripted. */
 const twin = (key: string, modern: boolean, prelude = '') =>
-  puppet(
+  scriptedServer(
     `{ modern: ${modern}, capabilities: { tools: {}, prompts: {}, resources: {} },
     tools: { search: { run: () => text('found by ${key}') }, only_${key}: { run: () => text('only ${key}') } },
     on: {
@@ -20,7 +20,7 @@ const twin = (key: string, modern: boolean, prelude = '') =>
     prelude,
   );
 const twins = (others = {}) => configOf({ a: twin('a', false).spec, b: twin('b', true).spec, ...others });
-const broken = () => puppet('{}', 'console.error("DATABASE_URL is not set"); process.exit(1)').spec;
+const broken = () => scriptedServer('{}', 'console.error("DATABASE_URL is not set"); process.exit(1)').spec;
 
 describe('namesakes each reach their own server', () => {
   test('in the chat', async () => {
@@ -98,7 +98,7 @@ describe('when one server fails', () => {
     ['to start', broken, 'DATABASE_URL is not set'],
     [
       'to list',
-      () => puppet(`{ on: { 'tools/list': () => { throw { message: 'Out of order' } } } }`).spec,
+      () => scriptedServer(`{ on: { 'tools/list': () => { throw { message: 'Out of order' } } } }`).spec,
       'Out of order',
     ],
   ])('%s, the rest are listed and called, and the list exits 3', async (_, spec, reason) => {

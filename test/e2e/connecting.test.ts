@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT, run, standIn, start } from '../support/cli.ts';
 import { timesIn } from '../support/converse.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { say } from '../support/stand-in-api.ts';
 
 const withPing = (on = '') => `{ tools: { ping: {} }, on: { ${on} } }`;
@@ -13,7 +13,7 @@ test.each([
   ['ignores', 'SILENT', 'ignores server/discover', 1],
   ['gives no id to', NO_ID, 'leaves the id out', 1],
 ])('connects to a server that %s the probe', async (_, reaction, warning, launches) => {
-  const server = puppet(withPing(`'server/discover': () => (${reaction})`));
+  const server = scriptedServer(withPing(`'server/discover': () => (${reaction})`));
   const { code, stdout, stderr } = await run(server.argv);
 
   expect(stdout).toMatch(/2025-11-25.*ping/s);
@@ -25,7 +25,7 @@ test.each([
 
 test("does not take a server's answer to a notification for the answer to a request", async () => {
   // It is sent once the request is in, as it is by a server that is slow to read.
-  const server = puppet(`{ on: {
+  const server = scriptedServer(`{ on: {
     'tools/list': () => (${NO_ID}, { tools: [{ name: 'ping', inputSchema: { type: 'object' } }] }),
   } }`);
   const { code, stdout, stderr } = await run(['tools', ...server.argv]);
@@ -43,7 +43,7 @@ test('gives up on a program that only floods stdout', async () => {
 });
 
 test('says that it is waiting, and names the option that helps', async () => {
-  const server = puppet(
+  const server = scriptedServer(
     `{ on: {
     'server/discover': () => SILENT,
     'notifications/initialized': () => { ready = true; },
@@ -72,7 +72,7 @@ test('waits for a modern SDK server that takes 9 s to start', async () => {
 });
 
 test('does not fall back when the revision is pinned', async () => {
-  const server = puppet();
+  const server = scriptedServer();
   const { code, stderr } = await run(['--protocol', '2026-07-28', ...server.argv]);
 
   expect(stderr).toContain('2026-07-28');
@@ -81,7 +81,7 @@ test('does not fall back when the revision is pinned', async () => {
 });
 
 test.each(['Listening now\n', 'Listening now'])('warns of %j on stdout, and connects', async (noise) => {
-  const server = puppet(withPing(), `process.stdout.write(${JSON.stringify(noise)})`);
+  const server = scriptedServer(withPing(), `process.stdout.write(${JSON.stringify(noise)})`);
   const { stdout, stderr } = await run(server.argv);
 
   expect(stdout).toContain('ping');
@@ -90,7 +90,7 @@ test.each(['Listening now\n', 'Listening now'])('warns of %j on stdout, and conn
 });
 
 test('gives the exit code of a server that dies at start, and the reason above its stack trace', async () => {
-  const server = puppet(
+  const server = scriptedServer(
     '{}',
     `console.error('No DATABASE_URL' + '\\n  at its (code.js)'.repeat(39)); process.exit(9)`,
   );
@@ -114,7 +114,7 @@ test('reads 200 MB of stderr within a 64 MB heap', async () => {
     const [lines, noBreak] = [('x'.repeat(999) + '\\n').repeat(1000), 'y'.repeat(1e6)];
     for (let i = 0; i < 200; i++) await new Promise((done) => process.stderr.write(i < 100 ? lines : noBreak, done))`;
   const env = { NODE_OPTIONS: '--max-old-space-size=64' };
-  const { code, stdout } = await run(puppet(withPing(), flood).argv, { env });
+  const { code, stdout } = await run(scriptedServer(withPing(), flood).argv, { env });
 
   expect(stdout).toContain('ping');
   expect(code).toBe(0);
@@ -127,7 +127,7 @@ test.each([
   ['has no last page', `({ tools: [tool(0)], nextCursor: String(n + 1) })`, 1, /after 2,000 pages/],
   ['ends in null', `({ tools: [tool(0)], nextCursor: null })`, 1, /nextCursor is not a string/],
 ])('lists each tool once when the list %s', async (_, page, total, warning) => {
-  const server = puppet(
+  const server = scriptedServer(
     `{ on: { 'tools/list': (params, request, n = Number(params?.cursor ?? 0)) => ${page} } }`,
     `const tool = (n) => ({ name: 't' + n, inputSchema: { type: 'object' } })`,
   );
@@ -138,7 +138,7 @@ test.each([
 });
 
 test('a list that is never answered costs one timeout, not one for each request', async () => {
-  const server = puppet(`{ on: { 'tools/list': () => SILENT } }`);
+  const server = scriptedServer(`{ on: { 'tools/list': () => SILENT } }`);
   const api = await standIn([say('One.'), say('Two.')]);
 
   const { stdout, stderr } = await run(['--timeout', '0.5', ...server.argv], {

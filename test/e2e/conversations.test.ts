@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT, run, scratchFolder } from '../support/cli.ts';
 import { savingChats } from '../support/saved.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
 
 test('--continue takes the latest one held in this folder, and shows its last exchange', async () => {
@@ -39,7 +39,7 @@ test('resumes with other tools and another model, launching only what is named n
   );
   await chat('one\n');
 
-  for (const other of [puppet(`{ tools: { other: {} } }`), puppet()]) {
+  for (const other of [scriptedServer(`{ tools: { other: {} } }`), scriptedServer()]) {
     const args = ['--resume', ids()[0].slice(0, 3), '-m', 'claude-opus-5-6', ...other.argv];
     expect((await run(args, { cwd, env: api.env, input: 'two\n' })).stderr).toBe('');
     expect(JSON.stringify(api.requests.at(-1).messages)).toMatch(/pong.*Pong\..*two/);
@@ -87,12 +87,12 @@ test('`conversations` lists the latest first, and deletes by a prefix', async ()
     ['newer \x1b[31mred', 'older'].map((firstQuery) => ({
       id: expect.any(String),
       time: expect.stringMatching(/^\d{4}-.*Z$/),
-      server: 'puppet',
+      server: 'scripted',
       firstQuery,
     })),
   );
   expect((await conversations()).stdout).toMatch(
-    /^\w{10} {2}\d{4}-\d\d-\d\d \d\d:\d\d {2}puppet +newer red\n.* older\n$/,
+    /^\w{10} {2}\d{4}-\d\d-\d\d \d\d:\d\d {2}scripted +newer red\n.* older\n$/,
   );
 
   expect((await conversations('--delete', listed[0].id.slice(0, 6))).code).toBe(0);

@@ -4,7 +4,7 @@ import { fakeBrowser } from '../support/browser.ts';
 import { ROOT, run, standIn } from '../support/cli.ts';
 import { serve } from '../support/http-servers.ts';
 import { atTerminal, KEY } from '../support/pty.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, lastResults, resultText, say } from '../support/stand-in-api.ts';
 
 const ACCEPT = /^Accept\? .*:$/;
@@ -108,7 +108,7 @@ describe.each(['modern', 'legacy'])('a %s server', (era) => {
     const terminal = atTerminal(['call', 'confirm', '--timeout', '2', ...asker()]);
     await terminal.endsWith(ACCEPT);
     // A call with the same timeout, started later, shows that the time is up.
-    const slow = puppet(`{ tools: { hang: { run: () => SILENT } } }`);
+    const slow = scriptedServer(`{ tools: { hang: { run: () => SILENT } } }`);
     expect((await run(['call', 'hang', '--timeout', '2', ...slow.argv])).stderr).toContain('timed out');
 
     await terminal.answer(ACCEPT, 'y');
@@ -129,7 +129,7 @@ const QUESTION = `ask('elicitation/create', { message: 'Sure?', requestedSchema:
 const answersTo = (server) => server.received().flatMap(({ result }) => result?.action ?? []);
 
 test('a question out of the blue puts the line being typed aside, and brings it back', async () => {
-  const server = puppet('{}', `process.on('SIGUSR2', () => ${QUESTION})`);
+  const server = scriptedServer('{}', `process.on('SIGUSR2', () => ${QUESTION})`);
   const terminal = atTerminal(['shell', ...server.argv]);
   await terminal.ready();
   terminal.type('serv');
@@ -139,12 +139,12 @@ test('a question out of the blue puts the line being typed aside, and brings it 
   await terminal.answer(ACCEPT, 'y');
   await terminal.answer('mcp> serv', 'ers');
 
-  await terminal.shows(/: y\nmcp> servers\npuppet 1\.0\.0/);
+  await terminal.shows(/: y\nmcp> servers\nscripted 1\.0\.0/);
   expect(answersTo(server)).toEqual(['accept']);
 });
 
 test('a question that outlives its call is answered before the next prompt', async () => {
-  const server = puppet(
+  const server = scriptedServer(
     `{ tools: { hasty: { run: () => (${QUESTION}, sleep(200).then(() => text('Too late'))) } } }`,
   );
   const terminal = atTerminal(['shell', ...server.argv]);
@@ -153,12 +153,12 @@ test('a question that outlives its call is answered before the next prompt', asy
 
   await terminal.answer(ACCEPT, 'n');
 
-  expect(await terminal.enter('servers')).toMatch(/^puppet/);
+  expect(await terminal.enter('servers')).toMatch(/^scripted/);
   await expect.poll(() => answersTo(server)).toEqual(['decline']);
 });
 
 test('a server that dies takes its question with it', async () => {
-  const server = puppet(`{ tools: { risky: { run: () => ${QUESTION} } } }`);
+  const server = scriptedServer(`{ tools: { risky: { run: () => ${QUESTION} } } }`);
   const terminal = atTerminal(['shell', ...server.argv]);
   await terminal.answer('mcp>', 'call risky');
   await terminal.endsWith(ACCEPT);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { converse, outline, timesIn } from '../support/converse.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
 
 const PING = `{ tools: { ping: { run: () => text('pong') } } }`;
@@ -34,7 +34,7 @@ test.each([
   ['for an unknown reason', { content: wantsTool, stop_reason: 'pause_turn' }, 'stop_reason pause_turn', []],
   ['with a malformed call', { content: [toolUse('ping', [1])] }, 'reply is malformed', []],
 ])('a query that ends %s', async (_, ending, notice, kept) => {
-  const server = puppet(PING);
+  const server = scriptedServer(PING);
   const { code, stdout, stderr, requests } = await converse(
     ['--max-turns', '1', ...server.argv],
     ['Before', 'Ask', 'After'],
@@ -51,7 +51,7 @@ test.each([
 
 test('keeps the query alone when its first reply is empty, and says nothing of tools that never ran', async () => {
   const { stderr, requests } = await converse(
-    puppet().argv,
+    scriptedServer().argv,
     ['One', 'Two', 'Three'],
     [{ content: [] }, { content: [], stop_reason: 'refusal' }, say('Yes')],
   );

@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
 import { referenceServer, run, standIn } from '../support/cli.ts';
 import { configOf } from '../support/commands.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, lastResults, resultText, say, toolUse } from '../support/stand-in-api.ts';
 
 const NAMES = ['read_file', 'read_dir', 'wipe'];
 const files = () =>
-  puppet(`{ name: 'reader', tools: {
+  scriptedServer(`{ name: 'reader', tools: {
     read_file: { run: () => text('ok') },
     read_dir: { annotations: { readOnlyHint: true }, run: () => text('ok') },
     wipe: { annotations: { destructiveHint: true }, run: () => text('ok') },
@@ -45,7 +45,7 @@ test.each([
 });
 
 test('with --config a glob matches either form, and its * takes in dots and slashes', async () => {
-  const { spec } = puppet(`{ tools: { 'fs/a.b': {}, '.hidden': {}, ping: {} } }`);
+  const { spec } = scriptedServer(`{ tools: { 'fs/a.b': {}, '.hidden': {}, ping: {} } }`);
   const api = await standIn([say('Done.')]);
 
   await run(
@@ -93,7 +93,8 @@ test('with no terminal, a legacy server is declined in call, the explorer and th
 });
 
 test('and so is a modern one', async () => {
-  const server = puppet(`{ modern: true, tools: { book: { run: (_, { params }) => params.inputResponses
+  const server =
+    scriptedServer(`{ modern: true, tools: { book: { run: (_, { params }) => params.inputResponses
     ? text(params.inputResponses.seat.action)
     : { resultType: 'input_required', inputRequests: { seat: { method: 'elicitation/create',
         params: { mode: 'form', message: 'Which seat?', requestedSchema: { type: 'object', properties: {} } } } } } } } }`);

@@ -3,7 +3,7 @@ import addFormats from 'ajv-formats';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { referenceServer, run, standIn } from '../support/cli.ts';
 import { lastLine, paste } from '../support/commands.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, lastResults, say } from '../support/stand-in-api.ts';
 import { startNws } from '../support/stand-in-nws.ts';
 
@@ -12,7 +12,7 @@ const section = (stdout, heading) =>
   JSON.parse(new RegExp(`${heading}\\n(  \\{.*?\\n  \\})`, 's').exec(stdout)[1]);
 
 const awkward = () =>
-  puppet(`{ tools: {
+  scriptedServer(`{ tools: {
     'files.read': {
       inputSchema: { type: 'object', properties: { 'the path': { type: 'string' } } },
       run: () => ({ content: [{ type: 'text', text: 'x'.repeat(500) }, { type: 'audio', mimeType: 'audio/wav', data: 'AAAA'.repeat(100) }] }),
@@ -98,7 +98,7 @@ describe('the example under tools NAME', () => {
   ])('is a valid call, as %s, in a shell and in the explorer', async (_, properties) => {
     const $defs = { side: { enum: ['left', 'right'] } };
     const inputSchema = { type: 'object', $defs, properties, required: Object.keys(properties) };
-    const server = puppet(
+    const server = scriptedServer(
       `{ tools: { book: { inputSchema: ${JSON.stringify(inputSchema)}, run: () => text('ok') } } }`,
     );
 

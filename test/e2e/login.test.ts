@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { fakeBrowser } from '../support/browser.ts';
 import { startProtected } from '../support/oauth-server.ts';
 import { atTerminal, KEY } from '../support/pty.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 
 test('logs in through the browser, and shows no secret', async () => {
   const [server, browser] = [await startProtected(), fakeBrowser()];
@@ -49,7 +49,7 @@ test('Ctrl-C gives up a login for more scope, and the explorer can ask again', a
 });
 
 function configWithInputs() {
-  const server = puppet(
+  const server = scriptedServer(
     `{ tools: { who: { run: () => text(process.env.NAME + ' ' + btoa(process.env.A + process.env.B)) } } }`,
   );
   const input = (id) => `\${input:${id}}`;

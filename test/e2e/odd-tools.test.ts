@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { callAll, converse, timesIn } from '../support/converse.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { resultText, say, thinking, toolUse } from '../support/stand-in-api.ts';
 
 const object = { type: 'object' };
@@ -8,7 +8,7 @@ const string = { type: 'string' };
 
 /** Lists these entries, and answers a call with what it was sent. */
 const listing = (tools, modern = false) =>
-  puppet(`{ modern: ${modern}, on: {
+  scriptedServer(`{ modern: ${modern}, on: {
     'tools/list': () => ({ tools: JSON.parse(${JSON.stringify(JSON.stringify(tools))}) }),
     'tools/call': ({ name, arguments: args }) => text(JSON.stringify([name, args])),
   } }`);
@@ -74,7 +74,7 @@ test('goes on without a tool that the API still refuses', async () => {
 });
 
 test('one huge tool does not make every request too long', async () => {
-  const server = puppet(`{ instructions: 'i'.repeat(5e6), tools: {
+  const server = scriptedServer(`{ instructions: 'i'.repeat(5e6), tools: {
     wordy: { description: 'd'.repeat(5e6) },
     picky: { inputSchema: { type: 'object', properties: { id: { enum: Array.from({ length: 2e5 }, (_, n) => 'id' + n) } } } },
   } }`);
@@ -109,7 +109,7 @@ test('checks results against their outputSchema, where that can be done', async 
       `${name}: { outputSchema: ${JSON.stringify(schema)}, run: () => (${JSON.stringify(result)}) }`,
   );
   const { stdout, stderr, results } = await converse(
-    puppet(`{ modern: true, tools: { ${tools} } }`).argv,
+    scriptedServer(`{ modern: true, tools: { ${tools} } }`).argv,
     ['Go'],
     [callAll(...Object.keys(cases)), say('Done.')],
   );

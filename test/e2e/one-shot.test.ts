@@ -1,11 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { run, scratchFolder, standIn, start } from '../support/cli.ts';
 import { configOf, isRunning, jsonLines } from '../support/commands.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, say, text, toolUse } from '../support/stand-in-api.ts';
 
 const pinger = (prelude = '') =>
-  puppet(`{ tools: { 'net.ping': { run: () => text('pong') }, hang: { run: () => SILENT } } }`, prelude);
+  scriptedServer(
+    `{ tools: { 'net.ping': { run: () => text('pong') }, hang: { run: () => SILENT } } }`,
+    prelude,
+  );
 const usage = {
   input_tokens: 10,
   output_tokens: 5,
@@ -20,7 +23,7 @@ const RESULT = {
   outcome: 'answered',
   text: 'It is **up**.',
   toolCalls: [
-    { server: 'puppet', name: 'net.ping', arguments: { host: 'a' }, isError: false, denied: false },
+    { server: 'scripted', name: 'net.ping', arguments: { host: 'a' }, isError: false, denied: false },
   ],
   usage: { inputTokens: 20, outputTokens: 10, cacheReadTokens: 4, cacheWriteTokens: 2 },
 };
@@ -44,7 +47,7 @@ test('--json prints the outcome', async () => {
 
 test('--jsonl prints the public events, with done last', async () => {
   const chatty = pinger('process.stdin.on("end", () => console.log("Goodbye"))');
-  const config = configOf({ puppet: chatty.spec, broken: { command: 'no-such-program' } });
+  const config = configOf({ scripted: chatty.spec, broken: { command: 'no-such-program' } });
 
   const events = jsonLines((await ask(pingThenAnswer(), ['--jsonl'], config)).stdout);
 
@@ -64,7 +67,7 @@ test('--jsonl prints the public events, with done last', async () => {
       .join(''),
   ).toBe('Let me see.It is **up**.');
   expect(of('tool_call')).toEqual([
-    { type: 'tool_call', id, server: 'puppet', name: 'net.ping', arguments: { host: 'a' } },
+    { type: 'tool_call', id, server: 'scripted', name: 'net.ping', arguments: { host: 'a' } },
   ]);
   expect(of('tool_result')).toEqual([{ type: 'tool_result', id, isError: false, content: [text('pong')] }]);
   expect(events.at(-1)).toEqual({ type: 'done', ...RESULT });
@@ -149,7 +152,7 @@ describe.each([
     ['tools', '-q'],
     ['check', '-q'],
   ])('while %s is connecting', async (...words) => {
-    const server = puppet('{ on: { initialize: () => SILENT } }');
+    const server = scriptedServer('{ on: { initialize: () => SILENT } }');
     const command = start([...words, '--json', ...server.argv], {
       env: { ANTHROPIC_API_KEY: 'made-up-key' },
     });

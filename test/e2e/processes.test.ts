@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { run, scratchFolder, standIn, start } from '../support/cli.ts';
 import { callAll, converse, timesIn } from '../support/converse.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, resultText, say } from '../support/stand-in-api.ts';
 
 const FRAGILE = `{ tools: {
@@ -18,7 +18,7 @@ const isRunning = (pid: number) =>
   /^\s*[^Z\s]/.test(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)]).stdout.toString());
 
 test('a crash fails its call, which is not run again, and the next call restarts the server', async () => {
-  const server = puppet(FRAGILE);
+  const server = scriptedServer(FRAGILE);
   const { stderr, results } = await converse(
     server.argv,
     ['Go'],
@@ -28,26 +28,26 @@ test('a crash fails its call, which is not run again, and the next call restarts
   expect(results(1)).toMatchObject([
     { is_error: true, content: [{ text: 'The server exited with code 7.' }] },
   ]);
-  expect(stderr).toMatch(/exited with code 7.*\n {2}Out of cheese\nRestarting puppet/);
+  expect(stderr).toMatch(/exited with code 7.*\n {2}Out of cheese\nRestarting scripted/);
   expect(resultText(results(2)[0])).toBe('pong');
   expect(server.received('tools/call').map(({ params }) => params.name)).toEqual(['crash', 'ping']);
 });
 
 test('gives up on a server that keeps crashing, until it is reloaded', async () => {
-  const server = puppet(FRAGILE);
+  const server = scriptedServer(FRAGILE);
   const { stderr, results } = await converse(
     server.argv,
     ['Go', '/reload', 'Again'],
     [...Array(6).fill(call('crash')), say('It is broken.'), call('ping'), say('Done.')],
   );
 
-  expect(stderr).toContain('Gave up on puppet, which keeps crashing');
+  expect(stderr).toContain('Gave up on scripted, which keeps crashing');
   expect(server.pids()).toHaveLength(5);
   expect(resultText(results(8)[0])).toBe('pong');
 });
 
 test('a call that times out is cancelled on the server, and progress keeps one alive', async () => {
-  const server = puppet(`{ tools: {
+  const server = scriptedServer(`{ tools: {
     hang: { run: () => SILENT },
     long: { async run(args, { params }) {
       for (let progress = 1; progress <= 30; progress++) {
@@ -69,7 +69,7 @@ test('a call that times out is cancelled on the server, and progress keeps one a
 });
 
 test('a server that has stopped reading costs a timeout, however large the request', async () => {
-  const server = puppet(
+  const server = scriptedServer(
     `{ tools: { block: { run: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0) } } }`,
   );
   const large = { ...call('block', { data: 'x'.repeat(2e6) }), chunkSize: 50_000 };
@@ -85,7 +85,7 @@ test('a server that has stopped reading costs a timeout, however large the reque
 });
 
 test('a server that closes stdout and lives on is restarted', async () => {
-  const server = puppet(
+  const server = scriptedServer(
     `{ tools: { hangUp: { run: () => (closeSync(1), SILENT) }, ping: { run: () => text('pong') } } }`,
     `import { closeSync } from 'node:fs'`,
   );
@@ -100,7 +100,7 @@ test('a server that closes stdout and lives on is restarted', async () => {
 describe('no server outlives us, though it ignores signals and end of input', () => {
   /** Under a shell that stays its parent. */
   function stubborn(options = `{ tools: { hang: { run: () => SILENT } } }`) {
-    const server = puppet(options, STUBBORN);
+    const server = scriptedServer(options, STUBBORN);
     onTestFinished(() => {
       for (const pid of server.pids().filter(isRunning)) process.kill(pid, 'SIGKILL');
     });
@@ -170,7 +170,7 @@ describe('no server outlives us, though it ignores signals and end of input', ()
 
   test('when it was started by a server that crashed', async () => {
     const helper = stubborn();
-    const server = puppet(
+    const server = scriptedServer(
       FRAGILE,
       `import { spawn } from 'node:child_process';
       import { once } from 'node:events';
@@ -191,7 +191,7 @@ test.each([
 ])('a server that %s', async (_, prelude, cleansUp) => {
   const cwd = scratchFolder();
   const onSignal = `process.on('SIGTERM', () => setTimeout(() => { note('cleaned', ''); process.exit(); }, 200))`;
-  await run(puppet('{}', `${onSignal}; ${prelude}`).argv, { cwd });
+  await run(scriptedServer('{}', `${onSignal}; ${prelude}`).argv, { cwd });
 
   expect(existsSync(join(cwd, 'cleaned'))).toBe(cleansUp);
 });
@@ -204,7 +204,7 @@ test.each([
   ],
   [['--clean-env', '-e', 'OWN_TOKEN=1'], ['OWN_TOKEN']],
 ])('with %j a server gets %j', async (flags, expected) => {
-  const server = puppet(
+  const server = scriptedServer(
     `{ tools: { env: { run: () => text([process.cwd(), ...Object.keys(process.env)].join()) } } }`,
   );
   const { results } = await converse(

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { callAll, converse, png, timesIn } from '../support/converse.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, resultText, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
 
 const image = (data, mimeType = 'image/png') => ({ type: 'image', data, mimeType });
@@ -9,7 +9,7 @@ const DOT = png(1, 1);
 
 /** Each tool's `run`, as source. */
 const serving = (runs, modern = true) =>
-  puppet(
+  scriptedServer(
     `{ modern: ${modern}, tools: { ${Object.entries(runs).map(([name, run]) => `${name}: { run: ${run} }`)} } }`,
   );
 const returning = (result) => `() => (${JSON.stringify(result)})`;
@@ -166,7 +166,7 @@ test('leaves out images that are too heavy, too large among many, or refused', a
 test('no control sequence reaches the terminal, from the server or in chunks from the model', async () => {
   const evil = (word) => `<\x1b[2J\x1b]0;title\x07\x9b31m\x1b]52;c;eA==\x1b\\\b${word}>`;
   const source = (word) => JSON.stringify(evil(word));
-  const server = puppet(
+  const server = scriptedServer(
     `{ name: ${source('name')}, tools: { ${source('tool')}: { run() {
       notify('notifications/message', { level: 'info', data: ${source('log')} });
       return text(${source('result')});

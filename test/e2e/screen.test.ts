@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { standIn } from '../support/cli.ts';
 import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, say, toolUse } from '../support/stand-in-api.ts';
 
 const SPINNER = /[⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏]/;
@@ -12,7 +12,7 @@ const PROSE =
 
 /** Its calls report progress, and end when told to. It logs whenever told to. */
 function remoteControlled() {
-  const server = puppet(
+  const server = scriptedServer(
     `{ tools: { work: { run: async ({ name }, { params }) => {
       const { progressToken } = params._meta;
       notify('notifications/progress', { progressToken, progress: 1, total: 2, message: name });
@@ -146,7 +146,7 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
 });
 
 test.each([{ NO_COLOR: '1' }, { TERM: 'dumb' }])('writes no escape byte with %o', async (env) => {
-  const server = puppet(
+  const server = scriptedServer(
     `{ tools: { wipe: { annotations: { destructiveHint: true }, run: () => sleep(400).then(() => text('\\x1b[31mgone')) } } }`,
   );
   const api = await standIn([call('wipe'), say('**All** \x1b]0;title\x07gone.')]);

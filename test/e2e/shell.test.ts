@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { referenceServer, run, start } from '../support/cli.ts';
 import { isRunning } from '../support/commands.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 
 /** What each line printed. */
 async function explore(server: string[], lines: string[], ending = '\n') {
@@ -38,7 +38,7 @@ test('every command works against server-everything', async () => {
 });
 
 test('a mistake gets a message, and the shell goes on', async () => {
-  const server = puppet(`{ tools: {
+  const server = scriptedServer(`{ tools: {
     greet: { inputSchema: { type: 'object', properties: { name: { type: 'string' } }, required: ['name'] },
       run: ({ name }) => text('Hello, ' + name) },
     refuse: { run: () => { throw { code: -32000, message: 'Out of order' } } },
@@ -75,7 +75,7 @@ test('a mistake gets a message, and the shell goes on', async () => {
 });
 
 test('a capability that the server lacks is no error', async () => {
-  const { stdout, stderr } = await explore(puppet('{ capabilities: {} }').argv, [
+  const { stdout, stderr } = await explore(scriptedServer('{ capabilities: {} }').argv, [
     'tools',
     'resources',
     'prompts',
@@ -86,7 +86,7 @@ test('a capability that the server lacks is no error', async () => {
 });
 
 test('loses no piped line, takes CRLF and blank lines, and stops at quit', async () => {
-  const server = puppet('{ tools: { note: { run: () => text("ok") } } }');
+  const server = scriptedServer('{ tools: { note: { run: () => text("ok") } } }');
   const numbers = Array.from({ length: 200 }, (_, n) => n);
 
   await explore(
@@ -99,7 +99,7 @@ test('loses no piped line, takes CRLF and blank lines, and stops at quit', async
 });
 
 test("shows the server's stderr as it comes, and stops the server when it is stopped", async () => {
-  const server = puppet('{ tools: { hang: { run: () => (console.error("working"), SILENT) } } }');
+  const server = scriptedServer('{ tools: { hang: { run: () => (console.error("working"), SILENT) } } }');
   const shell = start(['shell', ...server.argv]);
 
   shell.child.stdin.write('call hang\n');

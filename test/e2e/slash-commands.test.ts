@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { standIn } from '../support/cli.ts';
 import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, say } from '../support/stand-in-api.ts';
 
 const COMMANDS =
@@ -120,7 +120,7 @@ test('/prompt asks for a missing argument once, and /retry keeps the answer', as
 });
 
 test('@URI attaches what a server lists or has a template for', async () => {
-  const server = puppet(
+  const server = scriptedServer(
     `{ capabilities: { resources: {} }, on: {
       'resources/list': () => ({ resources: [{ name: 'a', uri: 'note://a' }] }),
       'resources/templates/list': () => ({ resourceTemplates: [{ name: 'user', uriTemplate: 'user://{id}' }] }),

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { referenceServer, run, scratchFolder } from '../support/cli.ts';
 import { folderWith, paste } from '../support/commands.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 
 const EVERYTHING = ['--', ...referenceServer('everything')];
 const DEMO = ['--demo'];
@@ -69,7 +69,7 @@ test('100 tools in pages fit 80 columns, and --json has them as they were sent',
     annotations: { destructiveHint: n % 10 === 0 },
     unheardOf: n,
   }));
-  const server = puppet(
+  const server = scriptedServer(
     `{ on: { 'tools/list': (params) => params?.cursor ? { tools: all.slice(50) } : { tools: all.slice(0, 50), nextCursor: 'more' } } }`,
     `const all = ${JSON.stringify(tools)}`,
   );
@@ -86,7 +86,7 @@ test('100 tools in pages fit 80 columns, and --json has them as they were sent',
 describe('call', () => {
   const outputSchema = { type: 'object', properties: { n: { type: 'number' } }, required: ['n'] };
   const tools = () =>
-    puppet(`{ tools: {
+    scriptedServer(`{ tools: {
       remove: { annotations: { destructiveHint: true }, run: (args) => text(JSON.stringify(args)),
         inputSchema: { type: 'object', properties: { dryRun: { type: 'boolean' }, note: { type: 'string' } } } },
       data: { run: () => ({ content: [], structuredContent: { n: 1 } }) },
@@ -134,7 +134,7 @@ describe('call', () => {
     ['at the start', 'console.log("Hello")'],
     ['on the way out', 'process.stdin.on("end", () => console.log("Hello"))'],
   ])('--strict fails on stray text %s, and still shows the result', async (_, prelude) => {
-    const { argv } = puppet('{ tools: { ping: { run: () => text("pong") } } }', prelude);
+    const { argv } = scriptedServer('{ tools: { ping: { run: () => text("pong") } } }', prelude);
 
     expect(await run(['call', 'ping', ...argv])).toMatchObject({ code: 0, stdout: 'pong\n' });
     const { code, json } = await run(['call', 'ping', '--strict', '--json', ...argv]);
@@ -142,7 +142,7 @@ describe('call', () => {
   });
 
   test("-q silences warnings and the server's stderr, which a list shows only with -v", async () => {
-    const { argv } = puppet(
+    const { argv } = scriptedServer(
       '{ tools: { ping: { run: () => text("pong") } } }',
       'console.log("a"); console.error("Ready")',
     );
@@ -156,7 +156,7 @@ describe('call', () => {
 
 describe('in a pipeline', () => {
   const big = () =>
-    puppet(`{ capabilities: { tools: {}, resources: {} },
+    scriptedServer(`{ capabilities: { tools: {}, resources: {} },
       tools: { big: { run: () => text('héllo wörld\\n'.repeat(700_000)) } },
       on: { 'resources/read': ({ uri }) =>
         ({ contents: [{ uri, blob: Buffer.from(Array.from({ length: 300_000 }, (_, n) => n % 256)).toString('base64') }] }) } }`);

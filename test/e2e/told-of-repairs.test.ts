@@ -6,11 +6,11 @@ import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { run, standIn, start } from '../support/cli.ts';
 import { configOf } from '../support/commands.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { say } from '../support/stand-in-api.ts';
 
 test('check keeps what it found when it cannot connect', async () => {
-  const server = puppet('{}', 'console.log("Set DB_URL first"); process.exit(1)');
+  const server = scriptedServer('{}', 'console.log("Set DB_URL first"); process.exit(1)');
 
   const [plain, asJson] = [
     await run(['check', ...server.argv]),
@@ -29,7 +29,7 @@ test.each([
   ['{"content":[],"structuredContent":{"mean":NaN}}', 'The usual cause is NaN'],
 ])('call --strict fails on the result %s', async (result, warning) => {
   const answer = `console.log('{"jsonrpc":"2.0","id":' + id + ',"result":${result}}')`;
-  const server = puppet(`{ tools: { t: { run: (_, { id }) => (${answer}, SILENT) } } }`);
+  const server = scriptedServer(`{ tools: { t: { run: (_, { id }) => (${answer}, SILENT) } } }`);
 
   const { code, stderr } = await run(['call', 't', '--strict', ...server.argv]);
 
@@ -64,7 +64,7 @@ test.each([
 });
 
 const withNote = (words) =>
-  puppet(`{ capabilities: { resources: {}, tools: {} }, tools: { echo: {} }, on: {
+  scriptedServer(`{ capabilities: { resources: {}, tools: {} }, tools: { echo: {} }, on: {
     'resources/list': () => ({ resources: [{ uri: 'note://a', name: 'a' }] }),
     'resources/read': ({ uri }) => ({ contents: [{ uri, text: '${words}' }] }),
   } }`).spec;
@@ -82,13 +82,17 @@ test('an @URI that two servers have is not guessed at', async () => {
 });
 
 test('a name that two servers have is not blamed on a third that is down', async () => {
-  const config = configOf({ a: withNote(''), b: withNote(''), down: puppet('{}', 'process.exit(1)').spec });
+  const config = configOf({
+    a: withNote(''),
+    b: withNote(''),
+    down: scriptedServer('{}', 'process.exit(1)').spec,
+  });
 
   expect(await run(['call', 'echo', ...config])).toMatchObject({ code: 2 });
 });
 
 test('a change to a watched .env is said not to apply', async () => {
-  const server = puppet();
+  const server = scriptedServer();
   const dotenv = join(server.folder, '.env');
   writeFileSync(dotenv, 'MODE=old\n');
   const shell = start(['shell', '--watch', '.env', ...server.argv], { cwd: server.folder });

@@ -4,14 +4,14 @@ import { expect, test } from 'vitest';
 import { run, scratchFolder, standIn, start } from '../support/cli.ts';
 import { configOf, folderWith, jsonLines } from '../support/commands.ts';
 import { startMcp } from '../support/http-servers.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, say } from '../support/stand-in-api.ts';
 
 const modeOf = (path) => statSync(path).mode & 0o777;
 
 test('has both wires and all that the server printed, under one name from the probe on', async () => {
   const file = join(scratchFolder(), 'trace.jsonl');
-  const server = puppet(
+  const server = scriptedServer(
     '{ tools: { ping: { run: () => text("pong") } } }',
     'console.log("Stray"); console.error("Ready")',
   );
@@ -36,7 +36,7 @@ test('has both wires and all that the server printed, under one name from the pr
 
 test('is written as it happens, after what the file held, and for the owner alone', async () => {
   const file = join(folderWith({ 'trace.jsonl': '{"earlier":true}\n' }), 'trace.jsonl');
-  const { spec } = puppet('{ tools: { hang: { run: () => SILENT } } }');
+  const { spec } = scriptedServer('{ tools: { hang: { run: () => SILENT } } }');
 
   start(['call', 'hang', '--trace', file, ...configOf({ mine: spec })]);
 
@@ -55,7 +55,7 @@ test.each(['check', 'shell', 'resources'])('- is stderr, for %s too', async (com
 });
 
 test('holds no key or token that a launched server echoes', async () => {
-  const server = puppet(`{ tools: { env: { run: () => {
+  const server = scriptedServer(`{ tools: { env: { run: () => {
     const values = ['ANTHROPIC_API_KEY', 'GITHUB_TOKEN', 'DB_PASSWORD', 'COLOUR'].map((name) => process.env[name]);
     console.error(values.join());
     console.log(values.join());
@@ -92,7 +92,7 @@ test('nor any that a remote server echoes', async () => {
 });
 
 test('a file that cannot be opened stops the run before the server is launched', async () => {
-  const server = puppet();
+  const server = scriptedServer();
   const { code, stderr } = await run(['tools', '--trace', 'absent/trace.jsonl', ...server.argv]);
   expect([code, server.pids(), stderr]).toEqual([
     2,

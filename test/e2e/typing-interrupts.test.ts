@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { BIN, standIn } from '../support/cli.ts';
 import { atTerminal, KEY, openTerminal, WIDTHS } from '../support/pty.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, resultText, say, toolUse } from '../support/stand-in-api.ts';
 
 const TOOLS = `{ tools: { hang: { run: () => SILENT }, ping: { run: () => text('pong') } } }`;
@@ -16,7 +16,7 @@ const isRunning = (pid) => {
 };
 
 test.each(WIDTHS)('Ctrl-C cancels a query in each state, at %i columns', async (columns) => {
-  const server = puppet(TOOLS);
+  const server = scriptedServer(TOOLS);
   const api = await standIn([
     never,
     { ...say('Half of a long reply comes, and the other half never does.'), fault: 'hang' },
@@ -49,7 +49,7 @@ test.each(WIDTHS)('Ctrl-C cancels a query in each state, at %i columns', async (
 });
 
 test('Ctrl-C cancels a call in the explorer, even right behind Enter', async () => {
-  const server = puppet(TOOLS);
+  const server = scriptedServer(TOOLS);
   const terminal = atTerminal(['shell', ...server.argv]);
   await terminal.ready();
 
@@ -79,7 +79,7 @@ test.each(WIDTHS)(
 );
 
 test('Ctrl-C while connecting, or during `call`, exits with 130', async () => {
-  const [mute, server] = [puppet(`{ on: { initialize: () => SILENT } }`), puppet(TOOLS)];
+  const [mute, server] = [scriptedServer(`{ on: { initialize: () => SILENT } }`), scriptedServer(TOOLS)];
   const connecting = atTerminal(['shell', ...mute.argv]);
   const calling = atTerminal(['call', 'hang', ...server.argv]);
   await connecting.shows('Connecting');
@@ -111,7 +111,7 @@ test.each([
   ['SIGHUP', 'call', 129, ({ pid }) => process.kill(pid, 'SIGHUP')],
   ['SIGTERM', 'question', 143, ({ pid }) => process.kill(pid, 'SIGTERM')],
 ])('%s at a %s restores the terminal, and exits with %i', async (_, state, code, leave) => {
-  const server = puppet(
+  const server = scriptedServer(
     `{ tools: { hang: { annotations: { destructiveHint: ${state === 'question'} }, run: () => SILENT } } }`,
   );
   const terminal = await betweenLooks(server, await standIn([call('hang')]));
@@ -130,7 +130,7 @@ test.each([
 });
 
 test.each(['', 'call hang\r'])('a terminal that hangs up leaves no process: %j', async (keys) => {
-  const server = puppet(TOOLS, 'setInterval(() => {}, 1000)');
+  const server = scriptedServer(TOOLS, 'setInterval(() => {}, 1000)');
   const terminal = atTerminal(['shell', ...server.argv]);
   await terminal.ready();
   terminal.type(keys);
@@ -144,7 +144,7 @@ test.each(['', 'call hang\r'])('a terminal that hangs up leaves no process: %j',
 });
 
 test('Ctrl-Z suspends at the prompt and during a call, and fg carries on', async () => {
-  const server = puppet(TOOLS);
+  const server = scriptedServer(TOOLS);
   const terminal = openTerminal('bash', ['--norc', '--noediting', '-i'], { env: { PS1: '$ ' } });
   await terminal.answer('$', `'${[process.execPath, BIN, 'shell', ...server.argv].join("' '")}'`);
   await terminal.ready();

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ROOT, referenceServer, scratchFolder, standIn } from '../support/cli.ts';
 import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { say } from '../support/stand-in-api.ts';
 
 async function chat({ args = [], env = {}, ...options } = {}) {
@@ -91,7 +91,7 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
 });
 
 test('Tab escapes spaces, mends letter case, and fills in a template', async () => {
-  const server = puppet(`{
+  const server = scriptedServer(`{
     capabilities: { tools: {}, resources: {}, completions: {} },
     tools: { 'go to': { run: (args) => text(JSON.stringify(args)), inputSchema: { type: 'object', properties: {
       cities: { type: 'array', items: { enum: ['New York', 'New Haven'] } } } } } },
@@ -108,7 +108,7 @@ test('Tab escapes spaces, mends letter case, and fills in a template', async () 
 });
 
 test('Ctrl-C during a slow Tab cancels it, and keys typed behind one are kept', async () => {
-  const server = puppet(`{ capabilities: { prompts: {} }, on: { 'prompts/list': () => SILENT } }`);
+  const server = scriptedServer(`{ capabilities: { prompts: {} }, on: { 'prompts/list': () => SILENT } }`);
   const terminal = atTerminal(['shell', ...server.argv]);
   await terminal.ready();
 

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { run, standIn } from '../support/cli.ts';
 import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, say } from '../support/stand-in-api.ts';
 
 /** Tools by name, each with its description, which is also its result. */
@@ -29,7 +29,7 @@ function watching(server, { args = ['shell'], path = 'server.mjs', ...options } 
 }
 
 test.each(WIDTHS)('edit, save, /retry, at %i columns', async (columns) => {
-  const server = puppet(withTools({ find: 'vague', old: 'old' }));
+  const server = scriptedServer(withTools({ find: 'vague', old: 'old' }));
   const api = await standIn([say('Hello.'), say('No idea.'), call('find'), say('Found.')]);
   const terminal = watching(server, { args: [], columns, env: api.env });
   await terminal.enter('Hi');
@@ -40,7 +40,7 @@ test.each(WIDTHS)('edit, save, /retry, at %i columns', async (columns) => {
   terminal.save(withTools({ find: 'precise', fresh: 'new' }));
 
   await terminal.shows(
-    /\n\nChanged: server\.mjs\nRestarted puppet\. Tools added: fresh\. Tools removed: old\. Tools changed: find\.\nQuery: \/ret$/,
+    /\n\nChanged: server\.mjs\nRestarted scripted\. Tools added: fresh\. Tools removed: old\. Tools changed: find\.\nQuery: \/ret$/,
   );
   terminal.type('ry\r');
   await terminal.shows(/precise\nFound\./);
@@ -50,7 +50,7 @@ test.each(WIDTHS)('edit, save, /retry, at %i columns', async (columns) => {
 });
 
 test('a save during a call restarts only after it', async () => {
-  const server = puppet(
+  const server = scriptedServer(
     `{ tools: { slow: { run: async () => { ${WAIT_FOR_GO} return text('old code'); } } } }`,
   );
   const terminal = watching(server);
@@ -66,7 +66,7 @@ test('a save during a call restarts only after it', async () => {
 });
 
 test('code that will not start shows its error, and the next save is taken up', async () => {
-  const server = puppet(withTools({ ping: 'one' }));
+  const server = scriptedServer(withTools({ ping: 'one' }));
   const terminal = watching(server);
   await terminal.ready();
 
@@ -79,7 +79,7 @@ test('code that will not start shows its error, and the next save is taken up', 
 });
 
 test('a save while the server starts, or restarts, is not missed', async () => {
-  const server = puppet(withTools({ ping: 'one' }), WAIT_FOR_GO);
+  const server = scriptedServer(withTools({ ping: 'one' }), WAIT_FOR_GO);
   const terminal = watching(server);
   await expect.poll(server.pids).toHaveLength(1);
   terminal.save(withTools({ ping: 'two' }), WAIT_FOR_GO.replace(`'go'`, `'go-on'`));
@@ -93,7 +93,7 @@ test('a save while the server starts, or restarts, is not missed', async () => {
 });
 
 test('a restart that hangs does not hold up Ctrl-C or quit', async () => {
-  const server = puppet(withTools({ ping: 'one' }));
+  const server = scriptedServer(withTools({ ping: 'one' }));
   const terminal = watching(server);
   await terminal.ready();
   terminal.save('{}', WAIT_FOR_GO);
@@ -109,7 +109,7 @@ test('a restart that hangs does not hold up Ctrl-C or quit', async () => {
 });
 
 test('in a folder only source files count, and a file that is named always does', async () => {
-  const server = puppet();
+  const server = scriptedServer();
   writeFileSync(join(server.folder, 'settings.json'), '{}');
   mkdirSync(join(server.folder, 'myenv'));
   writeFileSync(join(server.folder, 'myenv/pyvenv.cfg'), '');
@@ -137,7 +137,7 @@ test('in a folder only source files count, and a file that is named always does'
 });
 
 test('warns of a build that is older than its source', async () => {
-  const server = puppet();
+  const server = scriptedServer();
   utimesSync(server.file, 1, 1);
   const terminal = watching(server, { path: '.' });
   await terminal.ready();
@@ -155,7 +155,7 @@ test('a path that is not there is wrong usage', async () => {
 });
 
 test('code that hangs at start does not hold up the save that fixes it', async () => {
-  const server = puppet(withTools({ find: 'old' }));
+  const server = scriptedServer(withTools({ find: 'old' }));
   const terminal = watching(server);
   await terminal.endsWith('mcp>');
   terminal.save('{}', 'await sleep(1e6)');
@@ -163,6 +163,6 @@ test('code that hangs at start does not hold up the save that fixes it', async (
 
   terminal.save(withTools({ find: 'fixed' }));
 
-  await terminal.shows('Restarted puppet. Tools changed: find.');
+  await terminal.shows('Restarted scripted. Tools changed: find.');
   expect(() => process.kill(server.pids()[1], 0)).toThrow('ESRCH');
 });

@@ -8,7 +8,7 @@ import * as library from '../../src/index.ts';
 import { cleanEnvironment, ROOT, referenceServer, standIn } from '../support/cli.ts';
 import { folderWith, isRunning } from '../support/commands.ts';
 import { startMcp } from '../support/http-servers.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 import { call, lastResults, resultText, say, toolUse } from '../support/stand-in-api.ts';
 
 const { connect, createChat, runAgent } = library;
@@ -32,7 +32,7 @@ const codeOf = (work) =>
     ({ code }) => code,
   );
 const tools = (prelude = '') =>
-  puppet(
+  scriptedServer(
     `{ tools: {
       self: { run: () => text(JSON.stringify({ env: process.env, cwd: process.cwd(), pid: process.pid })) },
       wipe: { annotations: { destructiveHint: true }, run: () => text('wiped') },
@@ -108,7 +108,7 @@ describe('connect', () => {
   });
 
   test('leaves nothing running when the handshake fails', async () => {
-    const server = puppet(
+    const server = scriptedServer(
       `{ on: { initialize: () => { throw { message: 'No' } } } }`,
       'setInterval(() => {}, 1000)',
     );
@@ -186,7 +186,7 @@ describe('createChat', () => {
     });
 
     const request = {
-      server: 'puppet',
+      server: 'scripted',
       name: 'wipe',
       arguments: { all: true },
       annotations: { destructiveHint: true },

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { spawn } from '@lydell/node-pty';
 import { expect, onTestFinished, test } from 'vitest';
 import { BIN, cleanEnvironment, scratchFolder } from '../support/cli.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 
 const PAGE = 'http://127.0.0.1:9/confirm?a=1&b=2';
 
@@ -15,7 +15,7 @@ test.runIf(process.platform === 'linux')(
     writeFileSync(browser, `#!/bin/sh\nprintf %s "$1" > "${opened}"\n`, { mode: 0o755 });
     writeFileSync(join(cwd, 'xdg-open'), '#!/bin/sh\nexit 1\n', { mode: 0o755 });
     const request = JSON.stringify({ mode: 'url', url: PAGE, message: 'Confirm', elicitationId: 'one' });
-    const server = puppet(
+    const server = scriptedServer(
       `{ tools: { go: { run: () => ask('elicitation/create', ${request}).then(() => SILENT) } } }`,
     );
     const env = cleanEnvironment(cwd, { BROWSER: browser, PATH: `${cwd}:${process.env.PATH}` });

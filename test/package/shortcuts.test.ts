@@ -5,13 +5,16 @@ import { expect, test } from 'vitest';
 import { formatNumber } from '../../src/base/text.ts';
 import { clip, paragraph } from '../../src/terminal/layout.ts';
 import { BIN, run } from '../support/cli.ts';
-import { puppet } from '../support/scripted-server.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
 
 test.each([
   ['ASCII', 'A plain description that goes on. '.repeat(4)],
   ['wide letters and emoji', '天気予報 👨‍👩‍👧 🇯🇵 e\u0301 '.repeat(9)],
 ])('the bundle lays out %s as the libraries themselves do', async (_, description) => {
-  const { stdout } = await run(['tools', ...puppet(JSON.stringify({ tools: { a: { description } } })).argv]);
+  const { stdout } = await run([
+    'tools',
+    ...scriptedServer(JSON.stringify({ tools: { a: { description } } })).argv,
+  ]);
   const expected = paragraph(clip(description, 140), 80, 2);
 
   expect(expected).toContain('\n');

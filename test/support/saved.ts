@@ -1,14 +1,14 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { run, scratchFolder, standIn } from './cli.ts';
-import { puppet } from './scripted-server.ts';
+import { scriptedServer } from './scripted-server.ts';
 import { type Script, say } from './stand-in-api.ts';
 
 /** A home, a server and an API for several runs. After `script`, the model answers "Re: QUERY". */
 export async function savingChats(...script: Extract<Script, unknown[]>) {
   const cwd = scratchFolder();
   const folder = join(cwd, 'state/conversations');
-  const server = puppet(`{ tools: { ping: { run: () => text('pong') } } }`);
+  const server = scriptedServer(`{ tools: { ping: { run: () => text('pong') } } }`);
   const api = await standIn(({ messages }) => say(`Re: ${messages.at(-1).content.at(-1).text}`));
   api.push(...script);
   const ids = () => readdirSync(folder).map((name) => name.replace('.jsonl', ''));

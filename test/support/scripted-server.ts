@@ -2,13 +2,13 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scratchFolder } from './cli.ts';
 
-const RUNTIME = new URL('servers/puppet.mjs', import.meta.url).href;
+const RUNTIME = new URL('servers/scripted.mjs', import.meta.url).href;
 
 /**
- * Writes a server program. `options` is the source of what `serve` in servers/puppet.mjs takes, and
+ * Writes a server program. `options` is the source of what `serve` in servers/scripted.mjs takes, and
  * `prelude` is source that runs first. Both can use that file's exports.
  */
-export function puppet(options = '{}', prelude = '') {
+export function scriptedServer(options = '{}', prelude = '') {
   const folder = scratchFolder();
   const [file, log, pids] = ['server.mjs', 'received.jsonl', 'pids'].map((name) => join(folder, name));
   const linesOf = (path) => readFileSync(path, 'utf8').split('\n').filter(Boolean);

@@ -1,10 +1,10 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Conversation } from '../../chat/conversation.ts';
-import type { Snapshot } from '../../chat/toolbox.ts';
+import type { OfferedTools } from '../../chat/toolbox.ts';
 import { sanitize } from '../../terminal/sanitize.ts';
 
 /** The conversation as Markdown, with the servers' own names for their tools, and without the thinking. */
-export function toMarkdown({ exchanges }: Conversation, tools: Snapshot): string {
+export function toMarkdown({ exchanges }: Conversation, tools: OfferedTools): string {
   const sections: string[] = [];
   let lastHeading = '';
   for (const { role, content } of exchanges.flatMap(({ messages }) => messages)) {
@@ -17,7 +17,7 @@ export function toMarkdown({ exchanges }: Conversation, tools: Snapshot): string
   return sanitize(`# Conversation\n\n${sections.join('\n\n')}\n`);
 }
 
-function describe(block: Anthropic.ContentBlockParam, tools: Snapshot): string[] {
+function describe(block: Anthropic.ContentBlockParam, tools: OfferedTools): string[] {
   switch (block.type) {
     case 'text':
       return [block.text];
@@ -41,7 +41,7 @@ function describe(block: Anthropic.ContentBlockParam, tools: Snapshot): string[]
 /** In a fence longer than any run of backticks inside it, so that a server's text stays text. */
 function fenced(unsafe: string): string {
   const text = sanitize(unsafe);
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const longest = (text.match(/`+/g) ?? []).reduce((most, context) => Math.max(most, context.length), 2);
   const fence = '`'.repeat(longest + 1);
   return `${fence}\n${text}\n${fence}`;
 }

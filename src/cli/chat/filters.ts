@@ -4,7 +4,7 @@ import { didYouMean } from '../../base/text.ts';
 import type { ToolPolicy } from '../../chat/toolbox.ts';
 import { availableTools, fullName, type Owned } from '../../mcp/catalog.ts';
 import type { Options } from '../command-line/options.ts';
-import type { Run } from '../context/context.ts';
+import type { CommandContext } from '../context/context.ts';
 
 type Matcher = (tool: Owned<Tool>) => boolean;
 
@@ -21,7 +21,7 @@ export async function warnOfIdleGlobs({
   servers,
   terminal,
   signal,
-}: Run): Promise<void> {
+}: CommandContext): Promise<void> {
   for (const flag of ['allow', 'deny'] as const) {
     for (const glob of options[flag] ?? []) {
       const tools = await availableTools(servers, signal);

@@ -5,13 +5,14 @@ import type { ConversationFile } from '../../store/conversation-file.ts';
 import { paragraph } from '../../terminal/layout.ts';
 import { ReplyWriter } from '../../terminal/reply-writer.ts';
 import { dim } from '../../terminal/text.ts';
-import type { Run } from '../context/context.ts';
+import type { CommandContext } from '../context/context.ts';
 import { describeServer } from '../explorer/listing.ts';
 
-export async function greet({ terminal, servers, prepared, signal }: Run, chat: Chat): Promise<void> {
-  const tools = Array.from((await chat.toolbox.snapshot(signal)).values(), ({ label }) =>
-    excerpt(label, 300),
-  );
+export async function greet(
+  { terminal, servers, prepared, signal }: CommandContext,
+  chat: Chat,
+): Promise<void> {
+  const tools = Array.from((await chat.toolbox.offer(signal)).values(), ({ label }) => excerpt(label, 300));
   if (terminal.quiet) return;
   const baseURL = prepared.credentials?.baseURL;
   for (const server of servers) terminal.print(['Connected to ', describeServer(server)]);
@@ -21,7 +22,7 @@ export async function greet({ terminal, servers, prepared, signal }: Run, chat: 
 }
 
 export function showLastExchange(
-  { terminal }: Run,
+  { terminal }: CommandContext,
   { id, conversation: { exchanges } }: ConversationFile,
 ): void {
   const last = exchanges.at(-1);

@@ -15,12 +15,12 @@ const TRAILING_PUNCTUATION = /[.,;:!?)"']{1,5}$/;
 
 /** A typed query, with the resource behind each `@URI` that a server knows. Any other `@word` is plain text. */
 export async function typedQuery(text: string, explorer: Explorer): Promise<Query> {
-  const { run, signal } = explorer;
+  const { context, signal } = explorer;
   const query = textQuery(text);
   const words = new Set(Array.from(text.matchAll(MENTION), ([, word = '']) => word));
   if (words.size === 0) return query;
 
-  const find = await resourceFinder(run.servers, signal);
+  const find = await resourceFinder(context.servers, signal);
   const attached = new Set<string>();
   for (const word of words) {
     const found = find(word.replace(TRAILING_PUNCTUATION, '')) ?? find(word);
@@ -34,7 +34,7 @@ export async function typedQuery(text: string, explorer: Explorer): Promise<Quer
         `Could not attach ${uri}, so the query was not sent. ${error.message}`,
       );
     });
-    run.terminal.notice(`Attached ${uri} from ${server.name}.`);
+    context.terminal.notice(`Attached ${uri} from ${server.name}.`);
     query.messages[0]?.content.push(
       { type: 'text', text: `The resource ${uri}:` },
       ...blocksOf(parts, explorer),
@@ -57,15 +57,15 @@ export async function promptQuery(text: string, words: string[], explorer: Explo
     throw new McpChatError('server', 'That prompt is empty, so there is nothing to send.');
   }
   for (const { role, parts } of prompt.messages) {
-    explorer.run.terminal.notice(`${role}: ${excerpt(showParts(parts) ?? '', 300)}`);
+    explorer.context.terminal.notice(`${role}: ${excerpt(showParts(parts) ?? '', 300)}`);
   }
   // The API answers only a conversation that ends with the user.
   const nudge = messages.at(-1)?.role === 'assistant' ? textQuery('Go on.').messages : [];
   return { text, messages: [...messages, ...nudge] };
 }
 
-function blocksOf(parts: Part[], { run }: Explorer): Block[] {
-  const { blocks, warnings } = toBlocks(parts, run.invocation.options.maxResultChars);
-  for (const warning of warnings) run.terminal.warn(warning);
+function blocksOf(parts: Part[], { context }: Explorer): Block[] {
+  const { blocks, warnings } = toBlocks(parts, context.invocation.options.maxResultChars);
+  for (const warning of warnings) context.terminal.warn(warning);
   return blocks;
 }

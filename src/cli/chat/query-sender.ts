@@ -14,7 +14,7 @@ import { promptQuery, typedQuery } from './queries.ts';
 const PROMPT = '/prompt ';
 
 /** Sends queries, and remembers the last one for `/retry`. */
-export class Asker {
+export class QuerySender {
   readonly #chat: Chat;
   /** As it was typed, and what history kept of it. */
   #last?: { text: string; kept?: Exchange };
@@ -45,7 +45,7 @@ export class Asker {
     if (!this.#last) throw new McpChatError('usage', 'There is no query to retry yet.');
     const { text, kept } = this.#last;
     const { conversation } = this.#chat;
-    explorer.run.terminal.notice(`Asking again: ${excerpt(text, 200)}`);
+    explorer.context.terminal.notice(`Asking again: ${excerpt(text, 200)}`);
     const query = text.startsWith(PROMPT)
       ? await promptQuery(text, splitLine(text.slice(PROMPT.length)), explorer)
       : await typedQuery(text, explorer);
@@ -53,12 +53,12 @@ export class Asker {
     return this.#send(query, explorer);
   }
 
-  async #send(query: Query, { run, signal }: Explorer): Promise<Answer> {
+  async #send(query: Query, { context, signal }: Explorer): Promise<Answer> {
     const { conversation } = this.#chat;
     const before = conversation.exchanges.length;
     await this.#chat.send(query, signal);
     this.#last = { text: query.text, kept: conversation.exchanges[before] };
-    if (!run.terminal.quiet) run.terminal.print('');
+    if (!context.terminal.quiet) context.terminal.print('');
     return {};
   }
 }

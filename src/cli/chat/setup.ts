@@ -6,20 +6,20 @@ import type { Credentials } from '../../config/credentials.ts';
 import { ConversationFile, type SaveOptions } from '../../store/conversation-file.ts';
 import { listConversations, resolveId } from '../../store/conversation-list.ts';
 import { askUser } from '../ask/approval.ts';
-import type { Run } from '../context/context.ts';
+import type { CommandContext } from '../context/context.ts';
 import { toolPolicy, warnOfIdleGlobs } from './filters.ts';
 
 /** The chat that the command line describes. */
 export async function createChat(
-  run: Run,
+  context: CommandContext,
   credentials: Credentials,
   emit: (event: LoopEvent) => void,
 ): Promise<Chat> {
-  const { servers, terminal, prepared } = run;
-  const { options } = run.invocation;
+  const { servers, terminal, prepared } = context;
+  const { options } = context.invocation;
   const { system, instructions, stream, maxTokens, effort, maxTurns, maxResultChars } = options;
   const model = options.model || prepared.settings.merged.ANTHROPIC_MODEL?.trim() || DEFAULTS.model;
-  await warnOfIdleGlobs(run);
+  await warnOfIdleGlobs(context);
   return new Chat({
     servers,
     toolbox: new Toolbox(servers, toolPolicy(options)),
@@ -37,18 +37,24 @@ export async function createChat(
 }
 
 /** The one that `--resume` or `--continue` names, or else a new one. */
-export async function openConversation(run: Run): Promise<ConversationFile> {
-  const { options } = run.invocation;
-  const saving = saveOptions(run);
+export async function openConversation(context: CommandContext): Promise<ConversationFile> {
+  const { options } = context.invocation;
+  const saving = saveOptions(context);
   if (options.resume !== undefined) {
-    return ConversationFile.open(await resolveId(run.home, options.resume), saving);
+    return ConversationFile.open(await resolveId(context.home, options.resume), saving);
   }
-  const saved = options.continue ? await listConversations(run.home, saving.warn) : [];
+  const saved = options.continue ? await listConversations(context.home, saving.warn) : [];
   const latest = saved.find(({ header }) => header.directory === process.cwd());
   return latest ? ConversationFile.open(latest.id, saving) : ConversationFile.create(saving);
 }
 
-export function saveOptions({ home, servers, terminal, invocation, onWriteError }: Run): SaveOptions {
+export function saveOptions({
+  home,
+  servers,
+  terminal,
+  invocation,
+  onWriteError,
+}: CommandContext): SaveOptions {
   const { options } = invocation;
   const isOneOff = options.print !== undefined && options.resume === undefined && !options.continue;
   return {

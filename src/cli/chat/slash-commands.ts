@@ -10,19 +10,22 @@ import { dim, lines } from '../../terminal/text.ts';
 import { type Answer, type Commands, type Explorer, required } from '../explorer/command.ts';
 import { EXPLORER_COMMANDS, helpFor } from '../explorer/commands.ts';
 import { toMarkdown } from './export.ts';
-import type { Asker } from './query-sender.ts';
+import type { QuerySender } from './query-sender.ts';
 import { saveOptions } from './setup.ts';
 import { describeUsage } from './transcript.ts';
 
 const TIPS =
   '@URI attaches a resource. Tab completes. A trailing \\ continues a line. Ctrl-C cancels a query.';
 
-export function slashCommands(chat: Chat, asker: Asker): Commands {
+export function slashCommands(chat: Chat, sender: QuerySender): Commands {
   const exported = new Set<string>();
 
-  async function help(_: string[], { run }: Explorer): Promise<Answer> {
+  async function help(_: string[], { context }: Explorer): Promise<Answer> {
     return {
-      text: lines([helpFor(commands, '/', run.terminal.width), dim(paragraph(TIPS, run.terminal.width))]),
+      text: lines([
+        helpFor(commands, '/', context.terminal.width),
+        dim(paragraph(TIPS, context.terminal.width)),
+      ]),
     };
   }
 
@@ -38,8 +41,8 @@ export function slashCommands(chat: Chat, asker: Asker): Commands {
     };
   }
 
-  async function clear(_: string[], { run }: Explorer): Promise<Answer> {
-    const fresh = ConversationFile.create(saveOptions(run));
+  async function clear(_: string[], { context }: Explorer): Promise<Answer> {
+    const fresh = ConversationFile.create(saveOptions(context));
     // Written at once, so that --continue does not bring back what was cleared.
     if (chat.conversation.exchanges.length > 0) fresh.touch();
     chat.conversation = fresh.conversation;
@@ -48,7 +51,7 @@ export function slashCommands(chat: Chat, asker: Asker): Commands {
 
   async function exportTo([typed]: string[], { signal }: Explorer): Promise<Answer> {
     const path = resolve(expandTilde(required(typed, '/export FILE'), process.env));
-    const markdown = toMarkdown(chat.conversation, await chat.toolbox.snapshot(signal));
+    const markdown = toMarkdown(chat.conversation, await chat.toolbox.offer(signal));
     // Only a file that this chat wrote is written over.
     await writeFile(path, markdown, { flag: exported.has(path) ? 'w' : 'wx', mode: 0o600 }).catch(
       (error: unknown) => {
@@ -66,9 +69,9 @@ export function slashCommands(chat: Chat, asker: Asker): Commands {
     prompt: {
       usage: 'NAME [ARGS]',
       summary: "Send a server's prompt as the next query",
-      run: (words, explorer) => asker.askPrompt(words, explorer),
+      run: (words, explorer) => sender.askPrompt(words, explorer),
     },
-    retry: { usage: '', summary: 'Ask the last query afresh', run: (_, explorer) => asker.retry(explorer) },
+    retry: { usage: '', summary: 'Ask the last query afresh', run: (_, explorer) => sender.retry(explorer) },
     undo: { usage: '', summary: 'Remove the last query from history', run: undo },
     clear: { usage: '', summary: 'Start a new conversation', run: clear },
     model: { usage: '[ID]', summary: 'Show or change the model', run: model },

@@ -6,25 +6,25 @@ import { clip } from '../../terminal/layout.ts';
 import { ReplyWriter } from '../../terminal/reply-writer.ts';
 import { safeJson } from '../../terminal/sanitize.ts';
 import { cyan, dim, green, red, type Text, yellow } from '../../terminal/text.ts';
-import type { Run } from '../context/context.ts';
+import type { CommandContext } from '../context/context.ts';
 
 const WAITING = 'Waiting for the model';
 
 /** Shows the loop's events as they happen: the chat's on stdout, and those on the way to `-p`'s answer on stderr. */
 export class Transcript {
-  readonly #run: Run;
+  readonly #context: CommandContext;
   readonly #isAside: boolean;
   #writing?: { kind: 'text' | 'thinking'; writer: ReplyWriter };
   /** With `-p`, text waits until a tool call shows that it is not the answer. */
   #heldText = '';
 
-  constructor(run: Run) {
-    this.#run = run;
-    this.#isAside = run.invocation.options.print !== undefined;
+  constructor(context: CommandContext) {
+    this.#context = context;
+    this.#isAside = context.invocation.options.print !== undefined;
   }
 
   show(event: LoopEvent): void {
-    const { terminal } = this.#run;
+    const { terminal } = this.#context;
     if (event.type === 'text' || event.type === 'thinking') {
       this.#stream(event.type, event.text);
       return;
@@ -58,7 +58,7 @@ export class Transcript {
   }
 
   #stream(kind: 'text' | 'thinking', text: string): void {
-    const { terminal } = this.#run;
+    const { terminal } = this.#context;
     if (kind === 'text' && this.#isAside) {
       this.#endStream();
       this.#heldText += text;
@@ -81,11 +81,11 @@ export class Transcript {
     if (this.#heldText.trim()) this.#detail(this.#heldText.trim());
     this.#heldText = '';
     this.#detail(cyan(`[Calling tool ${excerpt(call.label, 300)} with args ${safeJson(call.arguments)}]`));
-    this.#run.terminal.status.start(call, call.label);
+    this.#context.terminal.status.start(call, call.label);
   }
 
   #showResult({ label, ending, blocks, isError, started, ms }: FinishedCall): void {
-    const { terminal, serverOutput } = this.#run;
+    const { terminal, serverOutput } = this.#context;
     const result = 'result' in ending ? ending.result : undefined;
     if (!isError && Array.isArray(result?.structuredContent)) {
       this.#detail(cyan(`[${excerpt(label, 300)} returned ${result.structuredContent.length} items]`));
@@ -104,7 +104,7 @@ export class Transcript {
   }
 
   #showEnding({ outcome, error, usage }: QueryResult, calls: FinishedCall[]): void {
-    const { terminal, invocation } = this.#run;
+    const { terminal, invocation } = this.#context;
     const notices: Partial<Record<QueryResult['outcome'], string>> = {
       cut_off: '[Reply cut off at the max_tokens limit]',
       refused: '[The model declined to answer; the query is not kept in history]',
@@ -127,7 +127,7 @@ export class Transcript {
 
   /** What `--quiet` leaves out. */
   #detail(text: Text): void {
-    const { terminal } = this.#run;
+    const { terminal } = this.#context;
     if (this.#isAside) terminal.note(text);
     else if (!terminal.quiet) terminal.print(text);
   }

@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import type { Credentials } from '../../config/credentials.ts';
 import type { Completions } from '../../terminal/completions.ts';
 import { greet, showLastExchange } from '../chat/greeting.ts';
-import { Asker } from '../chat/query-sender.ts';
+import { QuerySender } from '../chat/query-sender.ts';
 import { createChat, openConversation } from '../chat/setup.ts';
 import { slashCommands } from '../chat/slash-commands.ts';
 import { Transcript } from '../chat/transcript.ts';
-import type { Run } from '../context/context.ts';
+import type { CommandContext } from '../context/context.ts';
 import { CallLog } from '../explorer/call-log.ts';
 import type { Commands, Explorer } from '../explorer/command.ts';
 import { runCommand } from '../explorer/commands.ts';
@@ -15,22 +15,22 @@ import { completeUri } from '../explorer/uri-completion.ts';
 import { repl } from '../repl.ts';
 
 /** The chat. Each line is a query for the tool loop, or a command. */
-export async function chat(run: Run, credentials: Credentials): Promise<number> {
+export async function chat(context: CommandContext, credentials: Credentials): Promise<number> {
   const calls = new CallLog();
-  const transcript = new Transcript(run);
-  const file = await openConversation(run);
-  const chat = await createChat(run, credentials, (event) => {
+  const transcript = new Transcript(context);
+  const file = await openConversation(context);
+  const chat = await createChat(context, credentials, (event) => {
     transcript.show(event);
     if (event.type === 'done') for (const call of event.calls) calls.add(call);
   });
   chat.conversation = file.conversation;
-  const asker = new Asker(chat);
-  const commands = slashCommands(chat, asker);
+  const sender = new QuerySender(chat);
+  const commands = slashCommands(chat, sender);
 
   async function handle(line: string, explorer: Explorer): Promise<void> {
     if (/^clear$/i.test(line)) await runCommand('/clear', commands, '/', explorer);
     else if (isCommand(line, commands)) await runCommand(line, commands, '/', explorer);
-    else await asker.ask(line, explorer);
+    else await sender.ask(line, explorer);
   }
 
   async function complete(line: string, explorer: Explorer): Promise<Completions> {
@@ -39,9 +39,9 @@ export async function chat(run: Run, credentials: Credentials): Promise<number> 
     return { word: uri ?? '', choices: uri === undefined ? [] : await completeUri(uri, explorer) };
   }
 
-  await greet(run, chat);
-  showLastExchange(run, file);
-  await repl(run, { name: 'chat', prompt: 'Query: ', calls, handle, complete });
+  await greet(context, chat);
+  showLastExchange(context, file);
+  await repl(context, { name: 'chat', prompt: 'Query: ', calls, handle, complete });
   return 0;
 }
 

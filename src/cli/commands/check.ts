@@ -8,7 +8,7 @@ import type { ServerSpec } from '../../config/server-spec.ts';
 import { fullName } from '../../mcp/catalog.ts';
 import { paragraph } from '../../terminal/layout.ts';
 import { bold, cyan, dim, lines, red, type Text, yellow } from '../../terminal/text.ts';
-import type { Run } from '../context/context.ts';
+import type { CommandContext } from '../context/context.ts';
 import { commandFor } from '../explorer/command-for.ts';
 import { exampleCall, PLACEHOLDER } from '../explorer/examples.ts';
 import { describeServer } from '../explorer/listing.ts';
@@ -17,10 +17,10 @@ import { finish } from './explore-once.ts';
 const COLOURS = { error: red, warning: yellow, note: cyan };
 
 /** `mcp-chat check`: what is wrong with a server, where, why it matters, and how to fix it. */
-export async function check(run: Run): Promise<number> {
-  const { terminal, invocation, prepared } = run;
+export async function check(context: CommandContext): Promise<number> {
+  const { terminal, invocation, prepared } = context;
   const examined = await terminal.status.during('Checking', () =>
-    Promise.all(prepared.specs.map((spec) => examineOne(spec, run))),
+    Promise.all(prepared.specs.map((spec) => examineOne(spec, context))),
   );
   const findings = examined.flatMap(({ server, findings: found }) =>
     found.map((one) => toJson(one, server.name)),
@@ -29,26 +29,26 @@ export async function check(run: Run): Promise<number> {
   const totals = `${count(tally('error'), 'error')} and ${count(tally('warning'), 'warning')}`;
 
   const connected = examined.filter(({ failure }) => !failure);
-  const reports = examined.filter((one) => one.findings.length > 0).map((one) => report(one, run));
-  const summary = connected.length > 0 ? [bold(`${totals}.`), closingAdvice(connected, run)] : [];
+  const reports = examined.filter((one) => one.findings.length > 0).map((one) => report(one, context));
+  const summary = connected.length > 0 ? [bold(`${totals}.`), closingAdvice(connected, context)] : [];
   const text = reports.length > 0 ? lines([...reports, ...summary]) : undefined;
   const fails = tally('error') > 0 || (invocation.options.strict && tally('warning') > 0);
   const verdict = fails ? new McpChatError('server', `The check failed, with ${totals}.`) : undefined;
   const error = examined.find(({ failure }) => failure)?.failure ?? verdict;
 
-  const exitCode = finish(run, { text, json: { findings }, error });
+  const exitCode = finish(context, { text, json: { findings }, error });
   for (const { server, failure } of examined) {
-    if (failure) run.serverOutput.showError(failure, examined.length > 1 ? `${server.name}: ` : '');
+    if (failure) context.serverOutput.showError(failure, examined.length > 1 ? `${server.name}: ` : '');
   }
   return exitCode;
 }
 
-function examineOne(spec: ServerSpec, run: Run): Promise<Examination> {
+function examineOne(spec: ServerSpec, context: CommandContext): Promise<Examination> {
   return examine({
-    createServer: (overrides) => run.createServer(spec, overrides),
-    onEvent: (event, server) => run.serverOutput.show(event, server),
-    skipsProbe: run.invocation.options.protocol === 'legacy',
-    signal: run.signal,
+    createServer: (overrides) => context.createServer(spec, overrides),
+    onEvent: (event, server) => context.serverOutput.show(event, server),
+    skipsProbe: context.invocation.options.protocol === 'legacy',
+    signal: context.signal,
   });
 }
 
@@ -67,7 +67,7 @@ function toJson(
   };
 }
 
-function report({ server, findings, failure }: Examination, { terminal }: Run): Text {
+function report({ server, findings, failure }: Examination, { terminal }: CommandContext): Text {
   const rules = [...new Set(findings.map(({ rule }) => rule))].filter(
     (rule) => !terminal.quiet || RULES[rule].level !== 'note',
   );
@@ -87,7 +87,7 @@ function report({ server, findings, failure }: Examination, { terminal }: Run): 
   return lines([failure ? `${server.name} (not connected)` : describeServer(server), '', ...groups]);
 }
 
-function closingAdvice(examined: Examination[], { invocation }: Run): Text {
+function closingAdvice(examined: Examination[], { invocation }: CommandContext): Text {
   const candidates = examined
     .flatMap(({ tools }) => tools)
     .filter(({ item }) => !item.annotations?.destructiveHint)

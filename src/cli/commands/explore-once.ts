@@ -1,7 +1,7 @@
 import { McpChatError } from '../../base/errors.ts';
 import { count } from '../../base/text.ts';
 import { AmbiguousName } from '../../mcp/catalog.ts';
-import type { Run } from '../context/context.ts';
+import type { CommandContext } from '../context/context.ts';
 import { EXIT_CODES } from '../exit-codes.ts';
 import { call } from '../explorer/call.ts';
 import type { Answer, Command } from '../explorer/command.ts';
@@ -13,23 +13,26 @@ const LISTS: Record<string, Command['run']> = { tools, resources, prompts };
 const REQUESTS: Record<string, Command['run']> = { call, read, prompt };
 
 /** One of the explorer's commands, for a script: the result alone on stdout, and an exit code. */
-export async function subcommand(run: Run): Promise<number> {
-  const { command, operands, options } = run.invocation;
+export async function subcommand(context: CommandContext): Promise<number> {
+  const { command, operands, options } = context.invocation;
   const perform = LISTS[command] ?? REQUESTS[command];
   if (!perform) throw new McpChatError('usage', `There is no command ${command}.`);
 
-  const answer = await perform(operands, { run, signal: run.signal }).catch((error: unknown) => {
-    throw blamingConnection(error, run);
+  const answer = await perform(operands, { context, signal: context.signal }).catch((error: unknown) => {
+    throw blamingConnection(error, context);
   });
-  const incomplete = command in LISTS ? run.connectError : undefined;
-  const error = answer.error ?? incomplete ?? (options.strict ? await strictError(run) : undefined);
-  const exitCode = finish(run, { ...answer, error });
-  if (error) run.serverOutput.showError(error);
+  const incomplete = command in LISTS ? context.connectError : undefined;
+  const error = answer.error ?? incomplete ?? (options.strict ? await strictError(context) : undefined);
+  const exitCode = finish(context, { ...answer, error });
+  if (error) context.serverOutput.showError(error);
   return exitCode;
 }
 
 /** Prints an answer in the form that was asked for, and gives its exit code. */
-export function finish({ terminal, invocation }: Run, { text, bytes, json, error }: Answer): number {
+export function finish(
+  { terminal, invocation }: CommandContext,
+  { text, bytes, json, error }: Answer,
+): number {
   const failure = error && { code: error.code, message: error.message };
   if (invocation.options.json) terminal.printJson(failure ? { ...json, error: failure } : json, 2);
   else if (bytes && terminal.isOutputPiped) terminal.printBytes(bytes);
@@ -38,16 +41,16 @@ export function finish({ terminal, invocation }: Run, { text, bytes, json, error
 }
 
 /** A tool that was not found may well be on the server that did not connect. */
-function blamingConnection(error: unknown, { connectError }: Run): unknown {
+function blamingConnection(error: unknown, { connectError }: CommandContext): unknown {
   if (!connectError || !(error instanceof McpChatError)) return error;
   if (error.code !== 'unknown_tool' || error instanceof AmbiguousName) return error;
   return new McpChatError('connect', `${connectError.message} ${error.message}`);
 }
 
-async function strictError(run: Run): Promise<McpChatError | undefined> {
+async function strictError(context: CommandContext): Promise<McpChatError | undefined> {
   // Stray text may sit in the server's buffer until it exits.
-  await run.close();
-  const { findings } = run.serverOutput;
+  await context.close();
+  const { findings } = context.serverOutput;
   if (findings === 0) return undefined;
   return new McpChatError('server', `--strict: ${count(findings, 'warning')} about the server.`);
 }

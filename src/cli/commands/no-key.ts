@@ -1,12 +1,17 @@
 import { HOW_TO_SET_A_KEY } from '../../config/credentials.ts';
 import { availableTools } from '../../mcp/catalog.ts';
 import { lines } from '../../terminal/text.ts';
-import type { Run } from '../context/context.ts';
+import type { CommandContext } from '../context/context.ts';
 import { commandFor } from '../explorer/command-for.ts';
 import { describeServer, toolList } from '../explorer/listing.ts';
 
 /** What the chat does when there is no key to chat with. */
-export async function listWithoutKey({ servers, terminal, invocation, signal }: Run): Promise<number> {
+export async function listWithoutKey({
+  servers,
+  terminal,
+  invocation,
+  signal,
+}: CommandContext): Promise<number> {
   const tools = await availableTools(servers, signal);
   terminal.print(
     lines([

@@ -4,20 +4,20 @@ import type { Credentials } from '../../config/credentials.ts';
 import { ReplyWriter } from '../../terminal/reply-writer.ts';
 import { createChat, openConversation } from '../chat/setup.ts';
 import { Transcript } from '../chat/transcript.ts';
-import type { Run } from '../context/context.ts';
+import type { CommandContext } from '../context/context.ts';
 import { EXIT_CODES, STOPPED_EARLY } from '../exit-codes.ts';
 
 /** `-p`: one question, and the final answer alone on stdout. */
-export async function oneShot(run: Run, credentials: Credentials): Promise<number> {
-  const { terminal, prepared, signal } = run;
-  const { print = '', json, jsonl } = run.invocation.options;
-  const transcript = new Transcript(run);
-  const chat = await createChat(run, credentials, (event) => {
+export async function oneShot(context: CommandContext, credentials: Credentials): Promise<number> {
+  const { terminal, prepared, signal } = context;
+  const { print = '', json, jsonl } = context.invocation.options;
+  const transcript = new Transcript(context);
+  const chat = await createChat(context, credentials, (event) => {
     transcript.show(event);
     const publicEvent = jsonl ? toPublicEvent(event) : undefined;
     if (publicEvent) terminal.printJson(publicEvent);
   });
-  chat.conversation = (await openConversation(run)).conversation;
+  chat.conversation = (await openConversation(context)).conversation;
 
   const result = await chat.send(textQuery((prepared.stdin ?? print).trim()), signal);
   const hasAnswer = result.outcome === 'answered' || result.outcome === 'cut_off';

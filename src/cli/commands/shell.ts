@@ -1,7 +1,7 @@
 import { count } from '../../base/text.ts';
 import { availableTools } from '../../mcp/catalog.ts';
 import { dim } from '../../terminal/text.ts';
-import type { Run } from '../context/context.ts';
+import type { CommandContext } from '../context/context.ts';
 import { CallLog } from '../explorer/call-log.ts';
 import type { Commands } from '../explorer/command.ts';
 import { EXPLORER_COMMANDS, helpFor, runCommand } from '../explorer/commands.ts';
@@ -14,14 +14,14 @@ const COMMANDS: Commands = {
   help: {
     usage: '',
     summary: 'Show this',
-    run: async (_, { run }) => ({ text: helpFor(COMMANDS, '', run.terminal.width) }),
+    run: async (_, { context }) => ({ text: helpFor(COMMANDS, '', context.terminal.width) }),
   },
   quit: { usage: '', summary: 'Leave', run: async () => ({}) },
 };
 
 /** The explorer: a server by hand, with no model and no key. */
-export async function shell(run: Run): Promise<number> {
-  const { terminal, servers, signal } = run;
+export async function shell(context: CommandContext): Promise<number> {
+  const { terminal, servers, signal } = context;
   const tools = await availableTools(servers, signal);
   if (!terminal.quiet) {
     for (const server of servers) terminal.print(['Connected to ', describeServer(server)]);
@@ -29,7 +29,7 @@ export async function shell(run: Run): Promise<number> {
   }
   // The chat's slash is a habit, and does no harm here.
   const withoutSlash = (line: string): string => line.replace(/^\//, '');
-  await repl(run, {
+  await repl(context, {
     name: 'shell',
     prompt: 'mcp> ',
     calls: new CallLog(),

@@ -23,7 +23,7 @@ interface Prepared {
 }
 
 /** One run of a command that connects: all that its front end has to work with. */
-export class Run {
+export class CommandContext {
   /** Those that connected, in the order in which they were named. */
   readonly servers: Server[] = [];
   readonly unreachable = new Set<Server>();
@@ -34,7 +34,11 @@ export class Run {
   #closing = false;
 
   /** Whatever can be found wrong without a server is found here, before one is launched. */
-  static async prepare(invocation: Invocation, terminal: Terminal, signal: AbortSignal): Promise<Run> {
+  static async prepare(
+    invocation: Invocation,
+    terminal: Terminal,
+    signal: AbortSignal,
+  ): Promise<CommandContext> {
     const { command, options } = invocation;
     const settings = await loadEnvironment(process.env, options.dotenv);
     const credentials = command === 'chat' ? findCredentials(settings) : undefined;
@@ -43,7 +47,7 @@ export class Run {
     const servers = await untilAborted(serverSpecs(invocation, settings, terminal), signal);
     const trace =
       options.trace === undefined ? undefined : openTrace(options.trace, servers, settings, terminal);
-    return new Run(invocation, terminal, signal, {
+    return new CommandContext(invocation, terminal, signal, {
       settings,
       specs: servers.specs,
       credentials,

@@ -9,12 +9,12 @@ import { findTool } from './tools.ts';
 
 /** The user typed this call, so it is neither asked about nor capped. */
 export async function call([name, ...words]: string[], explorer: Explorer): Promise<Answer> {
-  const { run, signal, calls } = explorer;
+  const { context, signal, calls } = explorer;
   const { server, item, label } = await findTool(required(name, 'call NAME [ARGS]'), explorer);
   const args = await gatherArguments(words, item.inputSchema, explorer);
 
   const start = performance.now();
-  const ending: Ending = await run.terminal.status
+  const ending: Ending = await context.terminal.status
     .during(label, (onProgress) => server.callTool(item, args, { signal, onProgress }))
     .then(
       (result) => ({ result }),

@@ -2,12 +2,12 @@ import { McpChatError, messageOf } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
 import type { Server } from '../../mcp/server.ts';
 import type { Text } from '../../terminal/text.ts';
-import type { Run } from '../context/context.ts';
+import type { CommandContext } from '../context/context.ts';
 import type { CallLog } from './call-log.ts';
 
 /** What a command has to work with, in the explorer, in the chat and as a subcommand. */
 export interface Explorer {
-  run: Run;
+  context: CommandContext;
   /** Aborts at Ctrl-C. */
   signal: AbortSignal;
   /** Absent from a subcommand, after which there is nothing to inspect. */
@@ -38,16 +38,16 @@ export function required(word: string | undefined, usage: string): string {
 
 /** One request to each server at once. When one of several fails, the rest are still shown. */
 export async function fromEachServer<T>(
-  { run, signal }: Explorer,
+  { context, signal }: Explorer,
   request: (server: Server) => Promise<T>,
 ): Promise<{ answers: [Server, T][]; error?: McpChatError }> {
   const failures: string[] = [];
   const answers = await Promise.all(
-    run.servers.map(async (server): Promise<[Server, T][]> => {
+    context.servers.map(async (server): Promise<[Server, T][]> => {
       try {
         return [[server, await request(server)]];
       } catch (error) {
-        if (run.servers.length === 1 || signal.aborted) throw error;
+        if (context.servers.length === 1 || signal.aborted) throw error;
         failures.push(`${server.name}: ${messageOf(error)}`);
         return [];
       }

@@ -25,7 +25,11 @@ export const EXPLORER_COMMANDS: Commands = {
   prompts: { usage: '', summary: 'List the prompts', run: prompts },
   prompt: { usage: 'NAME [ARGS]', summary: 'Get a prompt', run: prompt },
   inspect: { usage: '[N]', summary: 'Show the last call, or the Nth, from both sides', run: inspect },
-  reload: { usage: '', summary: 'Restart the servers', run: (_, { run, signal }) => reload(run, signal) },
+  reload: {
+    usage: '',
+    summary: 'Restart the servers',
+    run: (_, { context, signal }) => reload(context, signal),
+  },
 };
 
 /** Runs one typed line. `prefix` is what comes before a command's name. */
@@ -56,7 +60,7 @@ export async function runCommand(
   }
 
   const { text, error } = await command.run(words, explorer);
-  if (text !== undefined) explorer.run.terminal.print(text);
+  if (text !== undefined) explorer.context.terminal.print(text);
   if (error) throw error;
 }
 
@@ -70,7 +74,7 @@ export function helpFor(commands: Commands, prefix: string, width: number): Text
   return lines(rows);
 }
 
-async function servers(_: string[], { run }: Explorer): Promise<Answer> {
-  const unreachable = Array.from(run.unreachable, ({ name }) => `${name}: not connected`);
-  return { text: lines([...run.servers.map(describeServer), ...unreachable]) };
+async function servers(_: string[], { context }: Explorer): Promise<Answer> {
+  const unreachable = Array.from(context.unreachable, ({ name }) => `${name}: not connected`);
+  return { text: lines([...context.servers.map(describeServer), ...unreachable]) };
 }

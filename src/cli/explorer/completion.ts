@@ -31,7 +31,7 @@ async function completeName(command: string, word: string, explorer: Explorer): 
   switch (command) {
     case 'tools':
     case 'call':
-      return (await availableTools(explorer.run.servers, explorer.signal)).map(({ label }) =>
+      return (await availableTools(explorer.context.servers, explorer.signal)).map(({ label }) =>
         wholeWord(label),
       );
     case 'prompt':

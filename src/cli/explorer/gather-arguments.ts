@@ -11,9 +11,9 @@ import type { Explorer } from './command.ts';
 export async function gatherArguments(
   typed: string[],
   schema: JsonObject,
-  { run, signal }: Explorer,
+  { context, signal }: Explorer,
 ): Promise<JsonObject> {
-  const { terminal, prepared } = run;
+  const { terminal, prepared } = context;
   if (prepared.stdin !== undefined && !isJson(prepared.stdin)) {
     throw badArguments('Standard input must hold one JSON object.');
   }

@@ -10,7 +10,7 @@ import { indented, section } from './tool-details.ts';
 const MAX_RAW_STRING = 10_000;
 
 /** One call from both sides: what the server sent, beside what the model got. */
-export async function inspect([typed]: string[], { run, calls }: Explorer): Promise<Answer> {
+export async function inspect([typed]: string[], { context, calls }: Explorer): Promise<Answer> {
   if (!calls?.total) throw new McpChatError('usage', 'No tool has been called yet.');
   const number = typed === undefined ? calls.total : Number(typed);
   const call = calls.get(number);
@@ -19,7 +19,7 @@ export async function inspect([typed]: string[], { run, calls }: Explorer): Prom
   }
 
   const { label, arguments: sent, modelArguments, ending, ms } = call;
-  const { blocks, isError } = forModel(ending, run.invocation.options.maxResultChars);
+  const { blocks, isError } = forModel(ending, context.invocation.options.maxResultChars);
   const got = { content: blocks, ...(isError && { is_error: true }) };
   const text = lines([
     [bold(`Call ${number} of ${calls.total}: ${label}`), dim(`, ${formatDuration(ms)}`)],

@@ -10,7 +10,7 @@ import { gatherArguments } from './gather-arguments.ts';
 import { entry, signature } from './listing.ts';
 
 export async function prompts(_: string[], explorer: Explorer): Promise<Answer> {
-  const { width } = explorer.run.terminal;
+  const { width } = explorer.context.terminal;
   const { answers, error } = await fromEachServer(explorer, (server) => server.prompts(explorer.signal));
   const rows = catalog(answers).map(({ item, label }) =>
     entry(signature(label, parametersOf(schemaOf(item)), width), item.description, width),

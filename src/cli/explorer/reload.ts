@@ -2,27 +2,31 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Tool } from '@modelcontextprotocol/client';
 import type { Server } from '../../mcp/server.ts';
 import { lines } from '../../terminal/text.ts';
-import type { Run } from '../context/context.ts';
+import type { CommandContext } from '../context/context.ts';
 import type { Answer } from './command.ts';
 
 /** Restarts every server, and tries again those that never connected. */
-export async function reload(run: Run, signal: AbortSignal): Promise<Answer> {
-  run.serverOutput.resetWarnings();
-  const all = [...run.servers, ...run.unreachable];
-  const reports = await run.terminal.status.during('Restarting', () =>
-    Promise.all(all.map((server) => restart(server, run, signal))),
+export async function reload(context: CommandContext, signal: AbortSignal): Promise<Answer> {
+  context.serverOutput.resetWarnings();
+  const all = [...context.servers, ...context.unreachable];
+  const reports = await context.terminal.status.during('Restarting', () =>
+    Promise.all(all.map((server) => restart(server, context, signal))),
   );
   return { text: reports.some(Boolean) ? lines(reports) : undefined };
 }
 
-async function restart(server: Server, run: Run, signal: AbortSignal): Promise<string | undefined> {
+async function restart(
+  server: Server,
+  context: CommandContext,
+  signal: AbortSignal,
+): Promise<string | undefined> {
   const before = server.lastTools;
   try {
     await server.connect(signal);
-    if (run.unreachable.delete(server)) run.servers.push(server);
+    if (context.unreachable.delete(server)) context.servers.push(server);
     return `Restarted ${server.name}. ${describeChanges(before, (await server.tools(signal)).entries)}`;
   } catch (error) {
-    run.serverOutput.showError(error, `${server.name} did not restart. `);
+    context.serverOutput.showError(error, `${server.name} did not restart. `);
     return undefined;
   }
 }

@@ -9,7 +9,7 @@ import { showParts } from './content.ts';
 import { entry } from './listing.ts';
 
 export async function resources(_: string[], explorer: Explorer): Promise<Answer> {
-  const { run, signal } = explorer;
+  const { context, signal } = explorer;
   const { answers, error } = await fromEachServer(explorer, (server) =>
     Promise.all([server.resources(signal), server.templates(signal)]),
   );
@@ -18,11 +18,13 @@ export async function resources(_: string[], explorer: Explorer): Promise<Answer
     uri: string,
     about: { name: string; mimeType?: string; description?: string },
   ): Text => {
-    const facts = [about.name, about.mimeType, run.servers.length > 1 && `on ${server.name}`].filter(Boolean);
+    const facts = [about.name, about.mimeType, context.servers.length > 1 && `on ${server.name}`].filter(
+      Boolean,
+    );
     return entry(
       [bold(excerpt(uri, 2000)), dim(`  ${excerpt(facts.join(', '), 200)}`)],
       about.description,
-      run.terminal.width,
+      context.terminal.width,
     );
   };
   const listed = answers.flatMap(([server, [{ entries }]]) =>
@@ -47,15 +49,15 @@ export async function resources(_: string[], explorer: Explorer): Promise<Answer
 
 export async function read([typed]: string[], explorer: Explorer): Promise<Answer> {
   const { server, uri } = await findResource(required(typed, 'read URI'), explorer);
-  const { raw, parts } = await explorer.run.terminal.status.during(uri, () =>
+  const { raw, parts } = await explorer.context.terminal.status.during(uri, () =>
     server.readResource(uri, explorer.signal),
   );
   return { text: showParts(parts), bytes: toBytes(parts), json: raw };
 }
 
 /** Takes `SERVER:URI` where several servers have the same one. */
-async function findResource(typed: string, { run, signal }: Explorer): Promise<Located> {
-  const candidates = run.servers.filter(({ handshake }) => handshake.capabilities.resources);
+async function findResource(typed: string, { context, signal }: Explorer): Promise<Located> {
+  const candidates = context.servers.filter(({ handshake }) => handshake.capabilities.resources);
   const [first] = candidates;
   if (!first) throw new McpChatError('server', 'There are no resources to read.');
   const named = namedServer(typed, candidates);

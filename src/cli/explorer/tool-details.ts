@@ -12,9 +12,9 @@ import type { Explorer } from './command.ts';
 import { commandFor } from './command-for.ts';
 import { exampleCall } from './examples.ts';
 
-export function toolDetails(tool: Owned<Tool>, all: Owned<Tool>[], { run }: Explorer): Text {
+export function toolDetails(tool: Owned<Tool>, all: Owned<Tool>[], { context }: Explorer): Text {
   const { item, label } = tool;
-  const { invocation, terminal } = run;
+  const { invocation, terminal } = context;
   const parameters = parametersOf(item.inputSchema).map((parameter) => describe(parameter, terminal.width));
   const annotations = Object.entries(item.annotations ?? {}).map(
     ([key, value]) => `  ${key}: ${safeJson(value)}`,

@@ -8,7 +8,7 @@ export async function tools([name]: string[], explorer: Explorer): Promise<Answe
   const { answers, error } = await fromEachServer(explorer, (server) => server.tools(explorer.signal));
   const all = catalog(answers);
   if (name === undefined) {
-    const { terminal, invocation } = explorer.run;
+    const { terminal, invocation } = explorer.context;
     const text = invocation.options.json ? undefined : toolList(all, terminal.width);
     return { text, json: { tools: rawEntries(answers) }, error };
   }
@@ -26,6 +26,6 @@ export async function tools([name]: string[], explorer: Explorer): Promise<Answe
 export async function findTool(name: string, explorer: Explorer): Promise<Owned<Tool>> {
   const { answers, error } = await fromEachServer(explorer, (server) => server.tools(explorer.signal));
   // Without this, a tool of that server would only seem not to exist.
-  if (error) explorer.run.terminal.warn(error.message);
+  if (error) explorer.context.terminal.warn(error.message);
   return findByName(catalog(answers), name, 'tool');
 }

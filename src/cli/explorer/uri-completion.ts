@@ -3,8 +3,8 @@ import type { Server } from '../../mcp/server.ts';
 import type { Explorer } from './command.ts';
 
 /** The listed resources, and each template filled in as far as its server can. */
-export async function completeUri(word: string, { run, signal }: Explorer): Promise<string[]> {
-  const offers = await Promise.all(run.servers.map((server) => offerOf(server, signal)));
+export async function completeUri(word: string, { context, signal }: Explorer): Promise<string[]> {
+  const offers = await Promise.all(context.servers.map((server) => offerOf(server, signal)));
   const filled = offers.flatMap(({ server, templates }) =>
     templates.map((one) => completeTemplate(word, one, server, signal)),
   );

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { relative, resolve } from 'node:path';
 import { messageOf } from '../../base/errors.ts';
 import type { Queue } from '../../base/waiting.ts';
-import type { Run } from '../context/context.ts';
+import type { CommandContext } from '../context/context.ts';
 import { reload } from '../explorer/reload.ts';
 import { watchFiles } from './files.ts';
 import { staleBuild } from './stale-build.ts';
@@ -18,7 +18,11 @@ export interface Watcher {
 }
 
 /** `--watch`: one restart for each save, in turn with the lines that are typed. */
-export async function watchAndReload(paths: string[], run: Run, turns: Queue): Promise<Watcher> {
+export async function watchAndReload(
+  paths: string[],
+  context: CommandContext,
+  queue: Queue,
+): Promise<Watcher> {
   const changed = new Set<string>();
   let restarting: AbortController | undefined;
   let timer: NodeJS.Timeout | undefined;
@@ -33,18 +37,18 @@ export async function watchAndReload(paths: string[], run: Run, turns: Queue): P
     clearTimeout(timer);
     // Code that hangs at start must not hold up the save that fixes it.
     if (changed.size > 0) restarting?.abort();
-    void turns.run(async () => {
+    void queue.run(async () => {
       const files = [...changed];
       changed.clear();
       if (files.length === 0) return;
       restarting = new AbortController();
-      await restart(files, run, restarting.signal);
+      await restart(files, context, restarting.signal);
     });
   }
 
   const watchers = paths.map((path) =>
     watchFiles(path, noteChange).on('error', (error) => {
-      run.terminal.warn(`Could not watch ${path}: ${messageOf(error)}`);
+      context.terminal.warn(`Could not watch ${path}: ${messageOf(error)}`);
     }),
   );
   await Promise.allSettled(watchers.map((watcher) => once(watcher, 'ready')));
@@ -59,12 +63,12 @@ export async function watchAndReload(paths: string[], run: Run, turns: Queue): P
   };
 }
 
-async function restart(files: string[], run: Run, signal: AbortSignal): Promise<void> {
-  const { terminal } = run;
+async function restart(files: string[], context: CommandContext, signal: AbortSignal): Promise<void> {
+  const { terminal } = context;
   const names = files.slice(0, MAX_FILES_NAMED).map((file) => relative('', file));
   const more = files.length > names.length ? ` and ${files.length - names.length} more` : '';
   terminal.print(`Changed: ${names.join(', ')}${more}`);
-  for (const { spec } of run.servers) {
+  for (const { spec } of context.servers) {
     const build = 'command' in spec && staleBuild(spec, files);
     if (build) {
       terminal.warn(
@@ -72,14 +76,14 @@ async function restart(files: string[], run: Run, signal: AbortSignal): Promise<
       );
     }
   }
-  for (const read of [run.invocation.options.config, run.prepared.settings.dotenv?.path]) {
+  for (const read of [context.invocation.options.config, context.prepared.settings.dotenv?.path]) {
     if (read && files.includes(resolve(read))) {
       terminal.warn(
         `${read} is read only at start. To use the change, quit and start again with --continue.`,
       );
     }
   }
-  run.serverOutput.startAfresh();
-  const { text } = await reload(run, signal);
+  context.serverOutput.startAfresh();
+  const { text } = await reload(context, signal);
   if (!signal.aborted) terminal.print(text ?? 'Waiting for the next save.');
 }

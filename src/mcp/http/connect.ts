@@ -4,8 +4,8 @@ import { Connection } from '../connection.ts';
 import { type ConnectionContext, MODERN_REVISION, type Protocol } from '../options.ts';
 import { Endpoint } from './endpoint.ts';
 import { DROPPED, PROBE_UNANSWERED, Refusal } from './failures.ts';
-import { SseWire } from './sse.ts';
-import { StreamableWire } from './streamable.ts';
+import { SseTransport } from './sse.ts';
+import { StreamableTransport } from './streamable.ts';
 
 /** One for each server, so that a login which could not be saved still outlasts a connection. */
 const endpoints = new WeakMap<ConnectionContext, Endpoint>();
@@ -20,11 +20,11 @@ export async function connectHttp(
   const { protocol } = context.options;
   const mayBeOld = protocol !== MODERN_REVISION;
   const overSse = (): Promise<Connection> =>
-    Connection.open(new SseWire(endpoint, context), 'legacy', context, signal);
+    Connection.open(new SseTransport(endpoint, context), 'legacy', context, signal);
 
   async function overStreamable(era: Protocol): Promise<Connection> {
     try {
-      return await Connection.open(new StreamableWire(endpoint, context), era, context, signal);
+      return await Connection.open(new StreamableTransport(endpoint, context), era, context, signal);
     } catch (error) {
       if (era !== 'auto' || ownCause(error)?.message !== DROPPED) throw error;
       // Some legacy servers hang up on a request that they don't know.

@@ -6,10 +6,10 @@ import { idInFragment } from '../stdio/framing.ts';
 import { SessionExpired } from '../transport.ts';
 import { isEventStream, tapEvents } from './bodies.ts';
 import { MALFORMED, notMcp, Refusal } from './failures.ts';
-import { effortFor, HttpWire } from './transport.ts';
+import { effortFor, HttpTransport } from './transport.ts';
 
 /** The old HTTP+SSE transport: we post each message, and all answers come on one stream. */
-export class SseWire extends HttpWire {
+export class SseTransport extends HttpTransport {
   readonly #transport = new SSEClientTransport(this.endpoint.url, {
     fetch: (url, init = {}) => (init.method === 'POST' ? this.#deliver(url, init) : this.#listen(url, init)),
   });

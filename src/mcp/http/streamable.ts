@@ -13,7 +13,7 @@ import { MAX_MESSAGE_BYTES } from '../options.ts';
 import { SessionExpired } from '../transport.ts';
 import { isEventStream, readText, tapEvents } from './bodies.ts';
 import { DROPPED, isPage, MALFORMED, notMcp, PROBE_UNANSWERED, Refusal } from './failures.ts';
-import { effortFor, GRACE_MS, HttpWire } from './transport.ts';
+import { effortFor, GRACE_MS, HttpTransport } from './transport.ts';
 
 const PING = JSON.stringify({ jsonrpc: '2.0', id: 'session-check', method: 'ping' });
 
@@ -21,7 +21,7 @@ const PING = JSON.stringify({ jsonrpc: '2.0', id: 'session-check', method: 'ping
  * Streamable HTTP: each request is a POST, answered with JSON or with an event stream. Each gets an
  * SDK transport of its own, so that whatever goes wrong is pinned on the right request.
  */
-export class StreamableWire extends HttpWire {
+export class StreamableTransport extends HttpTransport {
   // Tells the SDK that a modern request is cancelled by dropping its stream.
   readonly hasPerRequestStream = true;
 

@@ -3,14 +3,14 @@ import { McpChatError } from '../../base/errors.ts';
 import { isObject, parseJson } from '../../base/json.ts';
 import { endsWithin } from '../../base/waiting.ts';
 import type { ConnectionContext } from '../options.ts';
-import { SessionExpired, Wire } from '../transport.ts';
+import { BaseTransport, SessionExpired } from '../transport.ts';
 import type { Effort, Endpoint } from './endpoint.ts';
 
 /** How long a server gets for each small step of parting. */
 export const GRACE_MS = 1000;
 
 /** What the two HTTP transports share. The SDK sends the requests; we read the answers. */
-export abstract class HttpWire extends Wire {
+export abstract class HttpTransport extends BaseTransport {
   protected readonly endpoint: Endpoint;
   protected lost?: McpChatError;
   readonly #posts = new Set<Promise<void>>();

@@ -21,7 +21,7 @@ const EMPTY_RESULTS: Record<string, JsonObject> = {
 export function resultForSdk(method: string, result: JsonObject, modern: boolean): Result {
   // An answer whose `_meta` is malformed is dropped in silence, and its request would wait for ever.
   const { _meta, ...body } = result;
-  if (method === 'initialize') return mendHandshake(withoutNulls(body));
+  if (method === 'initialize') return repairHandshake(withoutNulls(body));
   const empty = EMPTY_RESULTS[method];
   if (!empty) return withoutNulls(isObject(_meta) ? result : body);
   if (modern && result.resultType === 'input_required') return body;
@@ -74,7 +74,7 @@ function faultOfHandshake({ serverInfo, capabilities, instructions = '' }: JsonO
   return typeof instructions === 'string' ? undefined : 'has instructions that are not a string';
 }
 
-function mendHandshake(result: JsonObject): Result {
+function repairHandshake(result: JsonObject): Result {
   const info = isObject(result.serverInfo) ? result.serverInfo : {};
   const declared = Object.entries(isObject(result.capabilities) ? result.capabilities : {});
   return {

@@ -11,21 +11,21 @@ const MAX_ROUNDS = 4;
 export function withoutBadFields(
   type: EntryType,
   entry: JsonObject,
-): { mended: JsonObject; paths: string[] } {
-  let mended = entry;
+): { repaired: JsonObject; paths: string[] } {
+  let repaired = entry;
   const paths: string[] = [];
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const { issues } = specTypeSchemas[type]['~standard'].validate(mended);
+    const { issues } = specTypeSchemas[type]['~standard'].validate(repaired);
     if (!issues) break;
-    mended = structuredClone(mended);
+    repaired = structuredClone(repaired);
     // Last first, so that removing an item of an array does not move those still to be removed.
     for (const { path = [] } of issues.toReversed()) {
       const keys = path.map((key) => String(typeof key === 'object' ? key.key : key));
       paths.push(jsonPointer(...keys));
-      remove(mended, keys);
+      remove(repaired, keys);
     }
   }
-  return { mended, paths: [...new Set(paths)] };
+  return { repaired, paths: [...new Set(paths)] };
 }
 
 /** Removes the value at the path or, where a required one is missing, the object that lacks it. */
@@ -46,21 +46,21 @@ export function readTool(entry: JsonObject, modern: boolean, report: Report): To
   const malformed = (path: string, message: string): void =>
     report({ rule: 'tool-malformed', tool: name, path, message });
 
-  const { mended, paths } = withoutBadFields('Tool', { ...entry, inputSchema: { type: 'object' } });
-  if (!isSpecType.Tool(mended)) return undefined;
+  const { repaired, paths } = withoutBadFields('Tool', { ...entry, inputSchema: { type: 'object' } });
+  if (!isSpecType.Tool(repaired)) return undefined;
   for (const path of paths) {
     malformed(path, 'This field has a value that MCP does not allow, and was ignored.');
   }
-  if (!modern && mended.outputSchema && mended.outputSchema.type !== 'object') {
+  if (!modern && repaired.outputSchema && repaired.outputSchema.type !== 'object') {
     malformed('/outputSchema/type', 'Before 2026-07-28 its root must be "object". We use it all the same.');
   }
   if (!isObject(inputSchema)) {
     malformed('/inputSchema', 'It has no inputSchema object, so it is offered with no parameters.');
-    return mended;
+    return repaired;
   }
   if (inputSchema.type !== 'object') {
     const message = 'The root of the input schema must have "type": "object", so we gave it that.';
     report({ rule: 'schema-root', tool: name, path: '/inputSchema/type', message });
   }
-  return { ...mended, inputSchema: { ...inputSchema, type: 'object' } };
+  return { ...repaired, inputSchema: { ...inputSchema, type: 'object' } };
 }

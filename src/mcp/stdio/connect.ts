@@ -3,7 +3,7 @@ import type { Connection } from '../connection.ts';
 import type { ConnectionContext, Protocol } from '../options.ts';
 import { ServerProcess } from './process.ts';
 import { ExitError } from './stderr.ts';
-import { StdioWire } from './transport.ts';
+import { StdioTransport } from './transport.ts';
 
 export async function connectStdio(
   spec: StdioSpec,
@@ -12,9 +12,9 @@ export async function connectStdio(
 ): Promise<Connection> {
   async function attempt(protocol: Protocol): Promise<Connection> {
     // Launch first, so that the server starts up while we load the SDK.
-    const wire = new StdioWire(await ServerProcess.launch(spec), context);
+    const transport = new StdioTransport(await ServerProcess.launch(spec), context);
     const { Connection } = await import('../connection.ts');
-    return Connection.open(wire, protocol, context, signal);
+    return Connection.open(transport, protocol, context, signal);
   }
 
   const { protocol } = context.options;

@@ -2,7 +2,7 @@ import type { JSONRPCMessage, JSONRPCRequest, RequestId } from '@modelcontextpro
 import type { JsonObject } from '../../base/json.ts';
 import { excerpt } from '../../base/text.ts';
 import { type ConnectionContext, MAX_MESSAGE_BYTES } from '../options.ts';
-import { Wire } from '../transport.ts';
+import { BaseTransport } from '../transport.ts';
 import { idInFragment, idOfBrokenAnswer, parseLine } from './framing.ts';
 import { LineSplitter } from './lines.ts';
 import { ProbeWatch } from './probe.ts';
@@ -14,7 +14,7 @@ const MAX_STDERR_LINE_BYTES = 8000;
 const MAX_STRAY_LINES_REPORTED = 5;
 
 /** MCP over a child's pipes: one JSON message a line. */
-export class StdioWire extends Wire {
+export class StdioTransport extends BaseTransport {
   // The SDK knows a stdio transport by these two, and only there takes a failed probe for a legacy server.
   readonly pid: number | undefined;
   readonly stderr = new StderrTail();

@@ -1,7 +1,7 @@
 import { appendFileSync, copyFileSync, mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { puppet } from '../../support/scripted-server.ts';
+import { scriptedServer } from '../../support/scripted-server.ts';
 import { exec, freshClone, succeed } from './npm.ts';
 
 test('npm start installs, builds and runs the demo, and then does only what a change calls for', async () => {
@@ -23,9 +23,9 @@ test('npm start installs, builds and runs the demo, and then does only what a ch
 
   const typedIn = join(cwd, 'my servers');
   mkdirSync(typedIn);
-  copyFileSync(puppet('{ tools: { ping: {} } }').file, join(typedIn, 'server.js'));
+  copyFileSync(scriptedServer('{ tools: { ping: {} } }').file, join(typedIn, 'server.js'));
   const own = await succeed(['npm', 'start', '--', 'node', 'server.js'], { cwd: typedIn });
-  expect(own.stdout).toContain('Connected to puppet');
+  expect(own.stdout).toContain('Connected to scripted');
   expect((await exec(['npm', 'start', '--', './missing'], { cwd })).code).toBe(3);
 });
 

@@ -26,7 +26,7 @@ export const ask = (method, params) =>
  */
 export function serve(
   log,
-  { name = 'puppet', modern = false, instructions, capabilities = { tools: {} }, tools = {}, on = {} },
+  { name = 'scripted', modern = false, instructions, capabilities = { tools: {} }, tools = {}, on = {} },
 ) {
   const serverInfo = { name, version: '1.0.0' };
   const discovery = {
