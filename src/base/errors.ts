@@ -1,3 +1,5 @@
+import type { Advice } from './advice.ts';
+
 export type ErrorCode =
   | 'tool_error'
   | 'schema_mismatch'
@@ -10,17 +12,27 @@ export type ErrorCode =
   | 'unknown_tool'
   | 'bad_arguments'
   | 'connect'
-  | 'cancelled';
+  | 'cancelled'
+  | 'internal';
 
-/** A failure that we expect. Its message is written for the user, and says what to do. */
+/** A failure with a stable code, and a message that is written for the user. */
 export class McpChatError extends Error {
   override readonly name = 'McpChatError';
   readonly code: ErrorCode;
+  readonly advice?: Advice[];
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions & { advice?: Advice[] }) {
     super(message, options);
     this.code = code;
+    this.advice = options?.advice;
   }
+}
+
+/** Every failure that we expect gets its code where it arises, so any other error is a bug of ours. */
+export function toCodedError(error: unknown): McpChatError {
+  if (error instanceof McpChatError) return error;
+  const message = `This is a bug in mcp-chat: ${messageOf(error)}`;
+  return new McpChatError('internal', message, { cause: error });
 }
 
 export function messageOf(error: unknown): string {

@@ -1,3 +1,4 @@
+import type { Advice } from './advice.ts';
 import { excerpt } from './text.ts';
 
 /** The stable ids of the faults that we work around. `check/rules.ts` says why each matters. */
@@ -30,6 +31,7 @@ export interface Finding<Rule extends string = RepairRule> {
   path?: string;
   /** What is wrong, and what we did about it. */
   message: string;
+  advice?: Advice[];
 }
 
 export type Report = (finding: Finding) => void;

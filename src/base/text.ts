@@ -1,5 +1,14 @@
 import leven from 'leven';
 
+/** The text of UTF-8 bytes, without its BOM. Returns `undefined` if they are not UTF-8. */
+export function decodeText(bytes: Uint8Array): string | undefined {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
 /** At most `limit` UTF-16 units from the start, never ending in half of a surrogate pair. */
 export function cut(text: string, limit: number): string {
   const splitsPair = (text.codePointAt(limit - 1) ?? 0) > 0xffff;

@@ -12,6 +12,3 @@ export interface Trace {
   /** Keeps a credential out of every later entry, even if a peer echoes it. */
   hide(secret: string): void;
 }
-
-/** Hiding a shorter value, such as a dummy key or that of `X-Version: 2`, would garble innocent text. */
-export const MIN_SECRET_LENGTH = 6;

@@ -2,8 +2,8 @@ import { type Anthropic, BaseAnthropic } from '@anthropic-ai/sdk';
 import { McpChatError } from '../base/errors.ts';
 import { proxiedFetch } from '../base/fetch.ts';
 import { isObject } from '../base/json.ts';
+import { Secrets } from '../base/secrets.ts';
 import { excerpt } from '../base/text.ts';
-import { MIN_SECRET_LENGTH } from '../base/trace.ts';
 import type { Credentials } from '../config/credentials.ts';
 import type { Request } from './request.ts';
 import { collectReply } from './stream.ts';
@@ -85,8 +85,7 @@ export class MessagesApi {
 
   /** Some gateways quote the key that they refuse. */
   withoutKey(text: string): string {
-    const key = this.#sdk.apiKey ?? this.#sdk.authToken ?? '';
-    return key.length < MIN_SECRET_LENGTH ? text : text.replaceAll(key, '[hidden]');
+    return new Secrets([this.#sdk.apiKey ?? this.#sdk.authToken ?? undefined]).hide(text);
   }
 
   #unexpected({ headers }: Response, wanted: string): McpChatError {

@@ -1,9 +1,10 @@
-import { McpChatError, messageOf } from '../base/errors.ts';
+import { McpChatError, toCodedError } from '../base/errors.ts';
 import { HOW_TO_SET_A_KEY } from '../config/credentials.ts';
 import { Terminal } from '../terminal/terminal.ts';
 import { type Invocation, parseCommandLine } from './command-line/parse.ts';
 import { CommandContext } from './context/context.ts';
-import { EXIT_CODES } from './exit-codes.ts';
+import { describeError, errorAsJson } from './errors/describe.ts';
+import { EXIT_CODES } from './errors/exit-codes.ts';
 
 /** Runs one command line, and gives its exit code. */
 export async function main(argv: string[], signal: AbortSignal): Promise<number> {
@@ -24,9 +25,9 @@ export async function main(argv: string[], signal: AbortSignal): Promise<number>
     context = await CommandContext.prepare(invocation, terminal, signal);
     return await dispatch(context);
   } catch (caught) {
-    const error = caught instanceof McpChatError ? caught : new McpChatError('server', messageOf(caught));
+    const error = toCodedError(caught);
     if (context) context.serverOutput.showError(error);
-    else if (error.code !== 'cancelled') terminal.error(error.message);
+    else if (error.code !== 'cancelled') terminal.error(describeError(error, invocation?.options.verbose));
     await printFailureAsJson(error, invocation, argv, terminal);
     return EXIT_CODES[error.code];
   } finally {
@@ -65,7 +66,7 @@ async function skipWasmOptimizer(): Promise<void> {
 
 /** A script that asked for JSON gets it, even when its command line could not be parsed. */
 async function printFailureAsJson(
-  { code, message }: McpChatError,
+  error: McpChatError,
   invocation: Invocation | undefined,
   argv: string[],
   terminal: Terminal,
@@ -77,9 +78,9 @@ async function printFailureAsJson(
   };
   if (!json && !jsonl) return;
   const { NO_USAGE } = await import('../chat/reply.ts');
-  const outcome = code === 'cancelled' ? 'cancelled' : 'failed';
+  const outcome = error.code === 'cancelled' ? 'cancelled' : 'failed';
   const query = (print !== undefined || jsonl) && { outcome, text: '', toolCalls: [], usage: NO_USAGE };
-  const document = { ...query, error: { code, message } };
+  const document = { ...query, error: errorAsJson(error) };
   if (jsonl) terminal.printJson({ type: 'done', ...document });
   else terminal.printJson(document, 2);
 }

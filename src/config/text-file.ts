@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { McpChatError, messageOf, systemCodeOf } from '../base/errors.ts';
-import { formatBytes } from '../base/text.ts';
+import { decodeText, formatBytes } from '../base/text.ts';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'there is no such file',
@@ -22,13 +22,10 @@ export async function readTextFile(path: string, maxBytes: number): Promise<stri
     throw unreadable(CAUSES[systemCodeOf(error) ?? ''] ?? messageOf(error), error);
   });
   if (bytes.length > maxBytes) throw unreadable(`it is larger than the limit of ${formatBytes(maxBytes)}`);
+  const text = decodeText(bytes);
   // NUL is valid UTF-8, but no variable, argument or header can hold it.
-  if (bytes.includes(0)) throw unreadable(NOT_TEXT);
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch {
-    throw unreadable(NOT_TEXT);
-  }
+  if (text === undefined || text.includes('\0')) throw unreadable(NOT_TEXT);
+  return text;
 }
 
 async function readStart(path: string, length: number): Promise<Buffer> {

@@ -2,6 +2,7 @@ import { closeSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import { McpChatError } from '../base/errors.ts';
+import { decodeText } from '../base/text.ts';
 import type { Ask, LineSource, TypedInput } from './input.ts';
 import { safeJson } from './sanitize.ts';
 import { type Output, Screen, takesColour, widthOf } from './screen.ts';
@@ -88,12 +89,9 @@ export class Terminal {
   /** All of stdin, for `-`. There is no asking the user anything afterwards. */
   async readStdin(): Promise<string> {
     this.#stdinIsSpent = true;
-    const bytes = await buffer(process.stdin);
-    try {
-      return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-    } catch {
-      throw new McpChatError('usage', 'Standard input is not UTF-8 text. Convert it, and try again.');
-    }
+    const text = decodeText(await buffer(process.stdin));
+    if (text !== undefined) return text;
+    throw new McpChatError('usage', 'Standard input is not UTF-8 text. Convert it, and try again.');
   }
 
   /** Gives the terminal back, and waits until a pipe has taken all that was written. */

@@ -2,7 +2,8 @@ import { McpChatError } from '../../base/errors.ts';
 import { count } from '../../base/text.ts';
 import { AmbiguousName } from '../../mcp/catalog.ts';
 import type { CommandContext } from '../context/context.ts';
-import { EXIT_CODES } from '../exit-codes.ts';
+import { errorAsJson } from '../errors/describe.ts';
+import { EXIT_CODES } from '../errors/exit-codes.ts';
 import { call } from '../explorer/call.ts';
 import type { Answer, Command } from '../explorer/command.ts';
 import { prompt, prompts } from '../explorer/prompts.ts';
@@ -33,7 +34,7 @@ export function finish(
   { terminal, invocation }: CommandContext,
   { text, bytes, json, error }: Answer,
 ): number {
-  const failure = error && { code: error.code, message: error.message };
+  const failure = error && errorAsJson(error);
   if (invocation.options.json) terminal.printJson(failure ? { ...json, error: failure } : json, 2);
   else if (bytes && terminal.isOutputPiped) terminal.printBytes(bytes);
   else if (text !== undefined) terminal.print(text);

@@ -5,7 +5,7 @@ import { ReplyWriter } from '../../terminal/reply-writer.ts';
 import { createChat, openConversation } from '../chat/setup.ts';
 import { Transcript } from '../chat/transcript.ts';
 import type { CommandContext } from '../context/context.ts';
-import { EXIT_CODES, STOPPED_EARLY } from '../exit-codes.ts';
+import { EXIT_CODES, STOPPED_EARLY } from '../errors/exit-codes.ts';
 
 /** `-p`: one question, and the final answer alone on stdout. */
 export async function oneShot(context: CommandContext, credentials: Credentials): Promise<number> {

@@ -1,4 +1,4 @@
-import { McpChatError, messageOf } from '../../base/errors.ts';
+import { McpChatError, toCodedError } from '../../base/errors.ts';
 import type { Trace } from '../../base/trace.ts';
 import { untilAborted } from '../../base/waiting.ts';
 import { type Credentials, findCredentials } from '../../config/credentials.ts';
@@ -9,6 +9,7 @@ import type { ServerOptions } from '../../mcp/options.ts';
 import { Server } from '../../mcp/server.ts';
 import type { Terminal } from '../../terminal/terminal.ts';
 import type { Invocation } from '../command-line/parse.ts';
+import { describeError } from '../errors/describe.ts';
 import { ServerOutput } from './server-output.ts';
 import { serverSpecs } from './server-specs.ts';
 import { openTrace, traceOf } from './trace.ts';
@@ -66,6 +67,7 @@ export class CommandContext {
     const { command, options } = invocation;
     this.serverOutput = new ServerOutput(terminal, {
       liveStderr: options.verbose || command === 'shell' || command === 'call',
+      verbose: options.verbose === true,
       onWarning: (message) => this.#emitWarning(message),
     });
     this.home = homeDirectory(prepared.settings.shell);
@@ -84,7 +86,7 @@ export class CommandContext {
         throw outcome.reason;
       } else {
         this.unreachable.add(server);
-        const message = `${server.name}: ${messageOf(outcome.reason)}`;
+        const message = `${server.name}: ${describeError(toCodedError(outcome.reason), this.invocation.options.verbose)}`;
         this.terminal.error(message);
         this.#emitWarning(message);
       }

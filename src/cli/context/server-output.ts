@@ -1,9 +1,10 @@
-import { type ErrorCode, McpChatError, messageOf } from '../../base/errors.ts';
+import { type ErrorCode, toCodedError } from '../../base/errors.ts';
 import { describeFinding, type Finding } from '../../base/findings.ts';
 import type { ServerEvent } from '../../mcp/options.ts';
 import { ExitError, StderrTail } from '../../mcp/stdio/stderr.ts';
 import type { Terminal } from '../../terminal/terminal.ts';
 import { dim, lines } from '../../terminal/text.ts';
+import { describeError } from '../errors/describe.ts';
 
 const MAX_WARNINGS_OF_A_KIND = 5;
 const SERVER_FAULTS: ErrorCode[] = ['server', 'connect', 'timeout', 'tool_error', 'schema_mismatch'];
@@ -14,16 +15,22 @@ export class ServerOutput {
   findings = 0;
   readonly #terminal: Terminal;
   readonly #liveStderr: boolean;
+  readonly #verbose: boolean;
   readonly #onWarning?: (message: string) => void;
   readonly #warned = new Map<string, number>();
   readonly #heldStderr = new Map<string, StderrTail>();
 
   constructor(
     terminal: Terminal,
-    { liveStderr, onWarning }: { liveStderr: boolean; onWarning?: (message: string) => void },
+    {
+      liveStderr,
+      verbose,
+      onWarning,
+    }: { liveStderr: boolean; verbose: boolean; onWarning?: (message: string) => void },
   ) {
     this.#onWarning = onWarning;
     this.#terminal = terminal;
+    this.#verbose = verbose;
     this.#liveStderr = liveStderr && !terminal.quiet;
   }
 
@@ -36,13 +43,17 @@ export class ServerOutput {
   }
 
   /** A failure, with what its server wrote to stderr unless that has been shown already. */
-  showError(error: unknown, prefix = ''): void {
-    const code = error instanceof McpChatError ? error.code : 'server';
+  showError(thrown: unknown, prefix = ''): void {
+    const error = toCodedError(thrown);
+    const { code } = error;
     if (code === 'cancelled') return;
     if (error instanceof ExitError) this.startAfresh();
     else if (SERVER_FAULTS.includes(code)) this.showHeldStderr();
     this.#terminal.error(
-      prefix + (error instanceof ExitError && this.#liveStderr ? error.summary : messageOf(error)),
+      prefix +
+        (error instanceof ExitError && this.#liveStderr
+          ? error.summary
+          : describeError(error, this.#verbose)),
     );
   }
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { messageOf, systemCodeOf } from '../../base/errors.ts';
+import { messageOf } from '../../base/errors.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
-import { didYouMean, excerpt } from '../../base/text.ts';
+import { decodeText, didYouMean, excerpt } from '../../base/text.ts';
 import { otherParameter, type Parameter, parametersOf, unknownKeys } from '../../schema/parameters.ts';
 import { badArguments, exactJson } from './json.ts';
 import { takesArray, typedItem, typedValue } from './types.ts';
@@ -78,11 +78,12 @@ function evaluate({ key, operator, operand }: Assignment, typed: (text: string) 
 }
 
 function readText(path: string, key: string): string {
+  let reason = 'it is not UTF-8 text';
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+    const text = decodeText(readFileSync(path));
+    if (text !== undefined) return text;
   } catch (error) {
-    const reason =
-      systemCodeOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA' ? 'it is not UTF-8 text' : messageOf(error);
-    throw badArguments(`Could not read "${path}" for ${key}: ${reason}.`);
+    reason = messageOf(error);
   }
+  throw badArguments(`Could not read "${path}" for ${key}: ${reason}.`);
 }

@@ -4,7 +4,7 @@ import type { HttpSpec } from '../../config/server-spec.ts';
 import { Login, type Renewal } from '../oauth/login.ts';
 import type { ConnectionContext } from '../options.ts';
 import { networkFailure, redirectOf, refusalOf } from './failures.ts';
-import { Secrets } from './secrets.ts';
+import { ServerSecrets } from './secrets.ts';
 
 /** How far a request may go to get a token. One that the user is not waiting for opens no browser. */
 export type Effort = 'none' | 'refresh' | 'login';
@@ -16,14 +16,14 @@ const MAX_RENEWALS = 3;
 export class Endpoint {
   readonly url: URL;
   readonly #headers: Headers;
-  readonly #secrets: Secrets;
+  readonly #secrets: ServerSecrets;
   readonly #login?: Login;
 
   constructor(spec: HttpSpec, context: ConnectionContext) {
     const { auth, trace } = context.options;
     this.url = new URL(spec.url);
     this.#headers = new Headers(spec.headers);
-    this.#secrets = new Secrets(spec, trace);
+    this.#secrets = new ServerSecrets(spec, trace);
     if (auth && !this.#headers.has('authorization')) {
       this.#login = new Login({ spec, auth, context, secrets: this.#secrets, fetch: this.#plainFetch });
     }

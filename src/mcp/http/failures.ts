@@ -2,7 +2,7 @@ import { McpChatError, rootCauseOf, systemCodeOf } from '../../base/errors.ts';
 import { isObject, type JsonObject, parseJson } from '../../base/json.ts';
 import { excerpt } from '../../base/text.ts';
 import { readText } from './bodies.ts';
-import { type Secrets, withoutQuery } from './secrets.ts';
+import { type ServerSecrets, withoutQuery } from './secrets.ts';
 
 const MAX_ERROR_BYTES = 1024 * 1024;
 const CHECK_THE_PATH = 'Check the path of the URL, which often ends in /mcp or /sse.';
@@ -27,7 +27,11 @@ export class Refusal extends McpChatError {
   }
 }
 
-export async function refusalOf(response: Response, secrets: Secrets, advice?: string): Promise<Refusal> {
+export async function refusalOf(
+  response: Response,
+  secrets: ServerSecrets,
+  advice?: string,
+): Promise<Refusal> {
   const { status, url } = response;
   const text = await readText(response, MAX_ERROR_BYTES).catch(() => '');
   const body = parseJson(text);

@@ -1,18 +1,19 @@
+import { Secrets } from '../../base/secrets.ts';
 import { excerpt } from '../../base/text.ts';
-import { MIN_SECRET_LENGTH, type Trace } from '../../base/trace.ts';
+import type { Trace } from '../../base/trace.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
 
 const QUOTE_LENGTH = 300;
 
 /** The credentials of one server, to be kept out of the trace and out of error messages. */
-export class Secrets {
-  readonly #known: Set<string>;
+export class ServerSecrets {
+  readonly #known: Secrets;
   readonly #trace?: Trace;
 
   constructor({ url, headers }: HttpSpec, trace: Trace | undefined) {
     const withoutSchemes = Object.values(headers).map((value) => value.replace(/^(Bearer|Basic) +/i, ''));
     const { search, searchParams } = new URL(url);
-    this.#known = new Set([search, ...searchParams.values(), ...withoutSchemes]);
+    this.#known = new Secrets([search, ...searchParams.values(), ...withoutSchemes]);
     this.#trace = trace;
   }
 
@@ -26,10 +27,7 @@ export class Secrets {
 
   /** A peer's words, fit for an error message even if they echo what we sent. */
   quote(text: string): string {
-    const hidden = [...this.#known]
-      .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
-      .reduce((rest, secret) => rest.replaceAll(secret, '[hidden]'), text);
-    return excerpt(hidden, QUOTE_LENGTH);
+    return excerpt(this.#known.hide(text), QUOTE_LENGTH);
   }
 }
 

@@ -3,7 +3,7 @@ import { quote } from 'shlex';
 import { McpChatError, messageOf } from '../../base/errors.ts';
 import { Queue } from '../../base/waiting.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
-import { type Secrets, withoutQuery } from '../http/secrets.ts';
+import { type ServerSecrets, withoutQuery } from '../http/secrets.ts';
 import type { AuthOptions, ConnectionContext } from '../options.ts';
 import { logIn, refresh } from './obtain-tokens.ts';
 import type { OAuthClient } from './provider.ts';
@@ -27,7 +27,7 @@ interface Setting {
   spec: HttpSpec;
   auth: AuthOptions;
   context: ConnectionContext;
-  secrets: Secrets;
+  secrets: ServerSecrets;
   fetch: FetchLike;
 }
 

@@ -11,7 +11,7 @@ import { McpChatError, messageOf } from '../../base/errors.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
 import { readText } from '../http/bodies.ts';
 import { networkFailure } from '../http/failures.ts';
-import { type Secrets, withoutQuery } from '../http/secrets.ts';
+import { type ServerSecrets, withoutQuery } from '../http/secrets.ts';
 import { Callback } from './callback.ts';
 import { type OAuthClient, Provider } from './provider.ts';
 import type { Grant } from './token-file.ts';
@@ -21,7 +21,7 @@ const MAX_OAUTH_BYTES = 1024 * 1024;
 /** What one refresh or one login works with. */
 export interface Flow {
   spec: HttpSpec;
-  secrets: Secrets;
+  secrets: ServerSecrets;
   fetch: FetchLike;
   /** From the server's challenge. */
   resourceMetadataUrl?: URL;
@@ -113,7 +113,7 @@ async function explaining<T>(flow: Flow, run: (fetch: FetchLike) => Promise<T>):
   }
 }
 
-function reasonOf(error: unknown, secrets: Secrets): string {
+function reasonOf(error: unknown, secrets: ServerSecrets): string {
   const said = secrets.quote(messageOf(error));
   if (!(error instanceof RegistrationRejectedError) && !/dynamic client registration/.test(said)) return said;
   const status = error instanceof RegistrationRejectedError ? ` (HTTP ${error.status})` : '';

@@ -6,7 +6,7 @@ import type {
   StoredOAuthClientInformation,
   StoredOAuthTokens,
 } from '@modelcontextprotocol/client';
-import type { Secrets } from '../http/secrets.ts';
+import type { ServerSecrets } from '../http/secrets.ts';
 import type { Grant } from './token-file.ts';
 
 export type OAuthClient = Pick<Grant, 'clientId' | 'clientSecret' | 'clientAuthMethod'>;
@@ -14,7 +14,7 @@ export type OAuthClient = Pick<Grant, 'clientId' | 'clientSecret' | 'clientAuthM
 export interface FlowOptions {
   redirectUrl: string;
   state?: string;
-  secrets: Secrets;
+  secrets: ServerSecrets;
   /** Who we are to this authorization server. Given nothing, the SDK registers a client. */
   clientFor(issuer: string): OAuthClient | undefined;
   /** What to refresh. */

@@ -1,4 +1,4 @@
-import type { ErrorCode } from '../base/errors.ts';
+import type { ErrorCode } from '../../base/errors.ts';
 
 export const STOPPED_EARLY = 4;
 
@@ -8,6 +8,7 @@ export const EXIT_CODES: Record<ErrorCode, number> = {
   server: 1,
   timeout: 1,
   api: 1,
+  internal: 1,
   usage: 2,
   config: 2,
   no_key: 2,
