@@ -6,6 +6,8 @@ export default defineConfig({
   test: {
     // Most tests start real processes. These bounds only catch a hang.
     testTimeout: 60_000,
+    // They spend most of their time waiting for those processes, so there are more workers than cores.
+    maxWorkers: '200%',
     hookTimeout: 60_000,
     expect: { poll: { timeout: 20_000, interval: 20 } },
     projects: [

@@ -10,7 +10,7 @@ export type OfferedTool = Owned<Tool> & DefinedTool;
 export type OfferedTools = Map<string, OfferedTool>;
 
 export interface ToolPolicy {
-  ask: 'destructive' | 'always' | 'never';
+  ask: 'destructive' | 'writes' | 'always' | 'never';
   offers?: (tool: Owned<Tool>) => boolean;
 }
 

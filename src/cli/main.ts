@@ -40,6 +40,9 @@ export async function main(argv: string[], signal: AbortSignal): Promise<number>
 async function dispatch(context: CommandContext): Promise<number> {
   const { command, options } = context.invocation;
   if (command === 'check') return (await import('./commands/check.ts')).check(context);
+  if (command === 'test') return (await import('./commands/test.ts')).test(context);
+  if (command === 'snapshot') return (await import('./commands/snapshot.ts')).snapshot(context);
+  if (command === 'diff') return (await import('./commands/diff.ts')).diff(context);
   const whileConnecting = async <Module>(load: () => Promise<Module>): Promise<Module> =>
     (await Promise.all([context.connect(), load()]))[1];
 

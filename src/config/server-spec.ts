@@ -22,4 +22,9 @@ export interface HttpSpec extends Named {
   /** An OAuth client that is already registered, or the https URL of its metadata document. */
   clientId?: string;
   clientSecret?: string;
+  /** Whether to log in as that client itself, with no user and no browser. */
+  clientCredentials?: boolean;
+  /** The registered client's redirect, on loopback. */
+  callbackUrl?: string;
+  scopes?: string[];
 }

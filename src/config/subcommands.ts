@@ -7,6 +7,9 @@ export const SUBCOMMANDS = [
   'read',
   'prompt',
   'check',
+  'test',
+  'snapshot',
+  'diff',
   'conversations',
   'logout',
 ] as const;

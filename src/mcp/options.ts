@@ -22,6 +22,8 @@ export interface ServerOptions {
   connectTimeoutSeconds: number;
   /** Whether to subscribe to changes of the tool list, which a single request has no use for. */
   followChanges: boolean;
+  /** The folders to offer as roots. */
+  roots?: string[];
   onEvent?: (event: ServerEvent, server: string) => void;
   /** Puts a server's question to the user. Without it, every question is declined. */
   elicit?: (request: ElicitRequestParams, server: string, signal: AbortSignal) => Promise<ElicitResult>;

@@ -9,8 +9,8 @@ import { excerpt } from '../../base/text.ts';
 import { cancelled } from '../../base/waiting.ts';
 import { parametersOf } from '../../schema/parameters.ts';
 import { safeJson } from '../../terminal/sanitize.ts';
-import type { Terminal } from '../../terminal/terminal.ts';
 import { bold, lines, yellow } from '../../terminal/text.ts';
+import type { CommandContext } from '../context/context.ts';
 import { askForFields } from './form.ts';
 import { choose, type Dialogue } from './questions.ts';
 
@@ -18,7 +18,7 @@ import { choose, type Dialogue } from './questions.ts';
 export async function elicit(
   request: ElicitRequestParams,
   server: string,
-  terminal: Terminal,
+  { terminal }: CommandContext,
   signal: AbortSignal,
 ): Promise<ElicitResult> {
   if (!terminal.canAsk) {

@@ -17,8 +17,16 @@ export async function createChat(
 ): Promise<Chat> {
   const { servers, terminal, prepared } = context;
   const { options } = context.invocation;
-  const { system, instructions, stream, maxTokens, effort, maxTurns, maxResultChars } = options;
-  const model = options.model || prepared.settings.merged.ANTHROPIC_MODEL?.trim() || DEFAULTS.model;
+  const {
+    system,
+    instructions,
+    stream,
+    maxTokens = DEFAULTS.maxTokens,
+    effort,
+    maxTurns = DEFAULTS.maxTurns,
+    maxResultChars,
+  } = options;
+  const model = options.model?.at(-1) || prepared.settings.merged.ANTHROPIC_MODEL?.trim() || DEFAULTS.model;
   await warnOfIdleGlobs(context);
   return new Chat({
     servers,

@@ -1,3 +1,4 @@
+import { DEFAULTS } from '../../base/defaults.ts';
 import { count, excerpt, formatDuration, formatNumber } from '../../base/text.ts';
 import type { Call, FinishedCall } from '../../chat/calls.ts';
 import type { LoopEvent } from '../../chat/events.ts';
@@ -109,7 +110,7 @@ export class Transcript {
       cut_off: '[Reply cut off at the max_tokens limit]',
       refused: '[The model declined to answer; the query is not kept in history]',
       empty: '[The model gave no answer]',
-      turn_limit: `[Stopped after ${invocation.options.maxTurns} tool-use turns]`,
+      turn_limit: `[Stopped after ${invocation.options.maxTurns ?? DEFAULTS.maxTurns} tool-use turns]`,
       cancelled: '[Cancelled]',
     };
     const notice = notices[outcome];

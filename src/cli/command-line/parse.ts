@@ -45,12 +45,21 @@ function splitAtDashes(words: string[]): [string[], string[]] {
   return at === -1 ? [words, []] : [words.slice(0, at), words.slice(at + 1)];
 }
 
-function mistakeInServer({ command, options, operands, launch }: Invocation): string | undefined {
-  if (!SYNTAX[command].usage.endsWith('SERVER')) return launch.length > 0 ? usageOf(command) : undefined;
+/** How many ways of naming a server the command line uses. */
+export function serversNamed({ options, launch }: Invocation): number {
+  return [launch[0], options.demo, options.url, options.config].filter((form) => form !== undefined).length;
+}
 
-  const forms = [launch[0], options.demo, options.url, options.config].filter((form) => form !== undefined);
-  if (forms.length > 1) return 'Give only one of a command, --demo, --url and --config.';
-  if (forms.length === 0) {
+function mistakeInServer(invocation: Invocation): string | undefined {
+  const { command, options, operands } = invocation;
+  const named = serversNamed(invocation);
+  // The second operand of `diff` stands in for a server, and a suite can name its own.
+  const takesServer =
+    SYNTAX[command].usage.includes('SERVER') && !(command === 'diff' && operands.length === 2);
+  if (!takesServer) return named > 0 ? usageOf(command) : undefined;
+
+  if (named > 1) return 'Give only one of a command, --demo, --url and --config.';
+  if (named === 0 && command !== 'test') {
     const advice = operands.length > 0 ? 'Put -- before its command.' : 'To try one: mcp-chat --demo';
     return `Name a server. ${advice}\n\n${SERVER_FORMS}\n\nSee \`${nameOf(command)} --help\`.`;
   }
@@ -65,6 +74,8 @@ function mistakeInWords({ command, options, operands }: Invocation): string | un
   if (isRepl && (options.json || options.jsonl)) {
     return '--json and --jsonl go with -p TEXT, or with a command such as `tools`.';
   }
+  if (isRepl && options.attach) return '--attach goes with -p TEXT. In the chat, type /attach FILE.';
+  if (isRepl && options.dryRun) return '--dry-run goes with -p TEXT.';
   return undefined;
 }
 
@@ -74,9 +85,8 @@ function findCommand(argv: string[]): { command: CommandName; rest: string[] } {
     .passThroughOptions()
     .exitOverride()
     .configureOutput({ writeErr: () => {} });
-  for (const option of new Set(Object.values(SYNTAX).flatMap(({ options }) => options))) {
-    scanner.option(option.flags);
-  }
+  const everyOption = Object.values(SYNTAX).flatMap(({ options }) => options);
+  for (const flags of new Set(everyOption.map((option) => option.flags))) scanner.option(flags);
   try {
     const at = argv.length - scanner.parseOptions(argv).operands.length;
     const command = SUBCOMMANDS.find((name) => name === argv[at]);

@@ -12,12 +12,14 @@ interface Syntax {
   operands?: [number, number];
 }
 
-const CONNECTING = [...flags.SERVER_OPTIONS, ...flags.DETAIL, ...flags.QUIET];
-const SCRIPTED = [...CONNECTING, ...flags.JSON_OUTPUT, ...flags.STRICT];
+const CONNECTING = [...flags.SERVER_OPTIONS, ...flags.OAUTH_OPTIONS, ...flags.DETAIL, ...flags.QUIET];
+const SCRIPTED = [...CONNECTING, ...flags.JSON_OUTPUT, ...flags.strict('a warning about the server')];
 const LOCAL = [...flags.JSON_OUTPUT, ...flags.QUIET];
 const CHATTING = [
+  flags.ONE_SHOT_OPTIONS,
   flags.MODEL_OPTIONS,
-  flags.CONSENT_OPTIONS,
+  flags.ASK,
+  flags.TOOL_OPTIONS,
   flags.REPL_OPTIONS,
   flags.RESUME_OPTIONS,
   flags.NO_SAVE,
@@ -40,7 +42,12 @@ export const SYNTAX: Record<CommandName, Syntax> = {
     options: SCRIPTED,
     operands: [0, 1],
   },
-  call: { usage: 'TOOL [ARGS] SERVER', summary: 'Call a tool', options: SCRIPTED, operands: [1, Infinity] },
+  call: {
+    usage: 'TOOL [ARGS] SERVER',
+    summary: 'Call a tool',
+    options: [...flags.CALL_OPTIONS, ...SCRIPTED],
+    operands: [1, Infinity],
+  },
   resources: {
     usage: 'SERVER',
     summary: 'List the resources and templates',
@@ -55,7 +62,41 @@ export const SYNTAX: Record<CommandName, Syntax> = {
     options: SCRIPTED,
     operands: [1, Infinity],
   },
-  check: { usage: 'SERVER', summary: 'Find what is wrong with a server', options: SCRIPTED },
+  check: {
+    usage: 'SERVER',
+    summary: 'Find what is wrong with a server',
+    options: [...flags.IGNORE, ...flags.TOKEN_BUDGET, ...SCRIPTED],
+  },
+  test: {
+    usage: '[FILE] [SERVER]',
+    summary: 'Check that Claude still uses a server correctly',
+    options: [
+      flags.TEST_OPTIONS,
+      flags.MODEL_OPTIONS,
+      flags.TOOL_OPTIONS,
+      flags.REPL_OPTIONS,
+      CONNECTING,
+      flags.JSON_OUTPUT,
+      flags.MARKDOWN,
+      flags.REPORT_FILES,
+      flags.strict('a stale recording'),
+    ].flat(),
+    operands: [0, 1],
+  },
+  snapshot: { usage: 'SERVER', summary: "Print a server's interface, to commit", options: CONNECTING },
+  diff: {
+    usage: 'OLD (NEW | SERVER)',
+    summary: 'Find the changes that break callers',
+    options: [
+      flags.IGNORE,
+      flags.SUITE,
+      CONNECTING,
+      flags.JSON_OUTPUT,
+      flags.MARKDOWN,
+      flags.strict('a change that needs review'),
+    ].flat(),
+    operands: [1, 2],
+  },
   conversations: {
     usage: '',
     summary: 'List or delete saved conversations',
@@ -86,7 +127,7 @@ export function describeCommand(command: CommandName): string {
     const rows = SUBCOMMANDS.map(
       (name) => `  ${`${name} ${SYNTAX[name].usage}`.padEnd(27)}${SYNTAX[name].summary}`,
     );
-    paragraphs.push(`Commands, which need no key:\n${rows.join('\n')}`);
+    paragraphs.push(`Commands:\n${rows.join('\n')}`);
   }
   return paragraphs.join('\n\n');
 }

@@ -8,7 +8,7 @@ import type { ServerSpec } from '../../config/server-spec.ts';
 import type { ServerOptions } from '../../mcp/options.ts';
 import { Server } from '../../mcp/server.ts';
 import type { Terminal } from '../../terminal/terminal.ts';
-import type { Invocation } from '../command-line/parse.ts';
+import { type Invocation, serversNamed } from '../command-line/parse.ts';
 import { describeError } from '../errors/describe.ts';
 import { ServerOutput } from './server-output.ts';
 import { serverSpecs } from './server-specs.ts';
@@ -45,7 +45,10 @@ export class CommandContext {
     const credentials = command === 'chat' ? findCredentials(settings) : undefined;
     if (options.print?.trim() === '') throw new McpChatError('usage', '-p needs a question.');
     const stdin = await untilAborted(readStdinIfAsked(invocation, terminal), signal);
-    const servers = await untilAborted(serverSpecs(invocation, settings, terminal), signal);
+    const servers =
+      serversNamed(invocation) > 0
+        ? await untilAborted(serverSpecs(invocation, settings, terminal), signal)
+        : { specs: [], secrets: [] };
     const trace =
       options.trace === undefined ? undefined : openTrace(options.trace, servers, settings, terminal);
     return new CommandContext(invocation, terminal, signal, {
@@ -105,17 +108,18 @@ export class CommandContext {
   createServer(spec: ServerSpec, overrides: Partial<ServerOptions> = {}): Server {
     const { terminal, invocation } = this;
     const { credentials, trace } = this.prepared;
-    const { protocol, timeout, connectTimeout } = invocation.options;
+    const { protocol, timeout, connectTimeout, root } = invocation.options;
     const showLogin = (url: URL, name: string): void =>
       void import('../ask/browser.ts').then((browser) => browser.showLogin(url, name, terminal));
     const server = new Server(spec, {
       protocol,
       timeoutSeconds: timeout,
       connectTimeoutSeconds: connectTimeout,
+      roots: root,
       followChanges: invocation.command === 'shell' || credentials !== undefined,
       onEvent: (event, name) => this.serverOutput.show(event, name),
       elicit: async (request, name, signal) =>
-        (await import('../ask/elicitation.ts')).elicit(request, name, terminal, signal),
+        (await import('../ask/elicitation.ts')).elicit(request, name, this, signal),
       trace: trace && traceOf(spec, trace),
       auth: { home: this.home, showLogin: terminal.canAsk ? showLogin : undefined },
       ...overrides,
@@ -145,11 +149,11 @@ export class CommandContext {
 
 /** `-` stands for stdin as the question, or as the whole of ARGS. */
 async function readStdinIfAsked(
-  { options, operands }: Invocation,
+  { command, options, operands }: Invocation,
   terminal: Terminal,
 ): Promise<string | undefined> {
   const text = options.print ?? operands.slice(1).join(' ');
-  if (text !== '-') return undefined;
+  if (text !== '-' || command === 'diff') return undefined;
   const stdin = await terminal.readStdin();
   if (stdin.trim() === '') throw new McpChatError('usage', 'Nothing came on standard input.');
   return stdin;
