@@ -73,6 +73,19 @@ export class TypedInput implements LineSource {
     });
   }
 
+  /** Lets another program have the keyboard and the screen. A server's question waits until it is done. */
+  lend<T>(program: () => Promise<T>): Promise<T> {
+    const { keyboard, screen } = this.#devices;
+    return this.dialogue(async () => {
+      keyboard.close();
+      try {
+        return await screen.lend(program);
+      } finally {
+        keyboard.open();
+      }
+    });
+  }
+
   close(): void {
     this.#devices.screen.prompt?.erase();
     this.#devices.keyboard.close();

@@ -19,11 +19,16 @@ export function sanitize(text: string): string {
     .replace(/\r(?!\n)/g, '\n');
 }
 
-/** JSON that says the same, with what `JSON.stringify` leaves raw written as escapes. */
+/** JSON that is safe to print. */
 export function safeJson(value: unknown, indent?: number): string {
+  return escapeControls(JSON.stringify(value, null, indent));
+}
+
+/** JSON allows some control characters in its strings. Writing them as escapes keeps its meaning. */
+export function escapeControls(json: string): string {
   const escaped = (character: string): string =>
     `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(value, null, indent).replace(CONTROL, escaped);
+  return json.replace(CONTROL, escaped);
 }
 
 /** `sanitize` for text that arrives in chunks. */

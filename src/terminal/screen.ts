@@ -34,6 +34,7 @@ export class Screen {
   #open?: Output;
   #waiting: { output: Output; text: string }[] = [];
   #pause?: NodeJS.Timeout;
+  #isLent = false;
 
   get isMidLine(): boolean {
     return this.#open !== undefined;
@@ -57,7 +58,9 @@ export class Screen {
   /** A line of its own. If it would break one that is being streamed, it waits for that to end or to pause. */
   writeLine(output: Output, text: string): void {
     const wouldBreakLine = this.#open === output || (this.#open?.isTTY && output.isTTY);
-    if (wouldBreakLine) {
+    if (this.#isLent) {
+      this.#waiting.push({ output, text });
+    } else if (wouldBreakLine) {
       this.#waiting.push({ output, text });
       this.#pause ??= setTimeout(() => this.endLine(), PAUSE_MS);
     } else {
@@ -70,6 +73,19 @@ export class Screen {
     clearTimeout(this.#pause);
     this.#pause = undefined;
     for (const { output, text } of this.#waiting.splice(0)) this.writeLine(output, text);
+  }
+
+  /** Lets another program draw. Lines that are written meanwhile appear once it is done. */
+  async lend<T>(draw: () => Promise<T>): Promise<T> {
+    this.endLine();
+    this.status?.erase();
+    this.#isLent = true;
+    try {
+      return await draw();
+    } finally {
+      this.#isLent = false;
+      this.endLine();
+    }
   }
 
   withoutOverlays(print: () => void): void {

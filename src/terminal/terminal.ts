@@ -1,8 +1,8 @@
-import { closeSync } from 'node:fs';
-import { buffer } from 'node:stream/consumers';
+import { closeSync, fstatSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import { McpChatError } from '../base/errors.ts';
-import { decodeText } from '../base/text.ts';
+import { decodeText, formatBytes } from '../base/text.ts';
+import { endsWithin, untilAborted } from '../base/waiting.ts';
 import type { Ask, LineSource, TypedInput } from './input.ts';
 import { safeJson } from './sanitize.ts';
 import { type Output, Screen, takesColour, widthOf } from './screen.ts';
@@ -10,6 +10,9 @@ import { Status } from './status.ts';
 import { dim, red, render, type Text, yellow } from './text.ts';
 
 export type { Ask };
+
+/** Once we are told to stop, a pipe has this long to take the rest of the output. */
+const LAST_WRITES_MS = 1000;
 
 /** The one owner of stdin, stdout and stderr. All that it prints has been made safe to print. */
 export class Terminal {
@@ -39,9 +42,28 @@ export class Terminal {
     return !process.stdout.isTTY;
   }
 
+  /** Whether a pipe, or a file that is not empty, is on stdin and has not been read. It never waits. */
+  get hasUnreadStdin(): boolean {
+    if (this.#stdinIsSpent) return false;
+    const stdin = fstatSync(0);
+    return stdin.isFIFO() || (stdin.isFile() && stdin.size > 0);
+  }
+
   /** A line of results or of the transcript. */
   print(text: Text): void {
     this.#writeLine(process.stdout, text);
+  }
+
+  /** Like `print`, but at a terminal what is longer than the screen goes to the pager. */
+  async page(text: Text, signal?: AbortSignal): Promise<void> {
+    const { stdin, stdout, env } = process;
+    const rendered = render(text, takesColour(stdout));
+    if (stdin.isTTY && stdout.isTTY && env.TERM !== 'dumb' && !['', 'cat'].includes(env.PAGER ?? 'less')) {
+      const { fitsScreen, runPager } = await import('./pager.ts');
+      const show = (): Promise<boolean> => this.status.pausedFor(() => runPager(`${rendered}\n`, signal));
+      if (!fitsScreen(rendered, stdout) && (await (await this.#typedInput()).lend(show))) return;
+    }
+    this.screen.writeLine(stdout, rendered);
   }
 
   printJson(value: unknown, indent?: number): void {
@@ -88,20 +110,36 @@ export class Terminal {
 
   /** All of stdin, for `-`. There is no asking the user anything afterwards. */
   async readStdin(): Promise<string> {
-    this.#stdinIsSpent = true;
-    const text = decodeText(await buffer(process.stdin));
+    const text = decodeText(await this.readStdinBytes());
     if (text !== undefined) return text;
     throw new McpChatError('usage', 'Standard input is not UTF-8 text. Convert it, and try again.');
   }
 
-  /** Gives the terminal back, and waits until a pipe has taken all that was written. */
-  async close(): Promise<void> {
+  async readStdinBytes(maxBytes = Infinity): Promise<Buffer> {
+    this.#stdinIsSpent = true;
+    const chunks: Buffer[] = [];
+    let size = 0;
+    for await (const chunk of process.stdin) {
+      // After a question at the terminal, stdin yields strings.
+      const bytes = Buffer.from(chunk);
+      chunks.push(bytes);
+      size += bytes.length;
+      if (size > maxBytes) {
+        throw new McpChatError('usage', `Standard input is over the limit of ${formatBytes(maxBytes)}.`);
+      }
+    }
+    return Buffer.concat(chunks);
+  }
+
+  /** Restores the terminal, and waits until a pipe has taken all that was written, or until `stop` aborts. */
+  async close(stop?: AbortSignal): Promise<void> {
     this.status.stopAll();
     this.screen.endLine();
     this.#typed?.close();
-    await Promise.all(
+    const written = Promise.all(
       [process.stdout, process.stderr].map((output) => new Promise((done) => output.write('', done))),
     );
+    await untilAborted(written, stop).catch(() => endsWithin(written, LAST_WRITES_MS));
     // At exit Node resets each terminal that it still has open, and aborts on one that has hung up.
     for (const fd of this.#ttys) if (!isatty(fd)) closeSync(fd);
   }

@@ -36,7 +36,13 @@ export function openTerminal(
   const size = { cols: columns, rows: 30 };
   const emulator = new xterm.Terminal({ ...size, scrollback: 10_000, allowProposedApi: true });
   const name = env?.TERM ?? 'xterm-256color';
-  const child = spawn(command, args, { ...size, name, cwd, env: cleanEnvironment(cwd, env) });
+  // A test that wants a pager names one.
+  const child = spawn(command, args, {
+    ...size,
+    name,
+    cwd,
+    env: cleanEnvironment(cwd, { PAGER: '', ...env }),
+  });
   let bytes = '';
   let hasExited = false;
   child.onData((data) => {
