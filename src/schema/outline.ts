@@ -15,7 +15,7 @@ export interface Outline {
 export function outliner(root: JsonObject): (node: unknown) => Outline {
   const items = new Map<unknown, JsonObject>();
   const outlineItem = (item: unknown): JsonObject => {
-    const schema = items.get(item) ?? outline(item, root, (branch) => branch).schema;
+    const schema = items.get(item) ?? shallowOutline(item, root).schema;
     items.set(item, schema);
     return schema;
   };
@@ -25,6 +25,24 @@ export function outliner(root: JsonObject): (node: unknown) => Outline {
     ...(Array.isArray(branch.prefixItems) && { prefixItems: branch.prefixItems.map(outlineItem) }),
   });
   return (node) => outline(node, root, withItems);
+}
+
+/** An outline whose items are left as the author wrote them. */
+export function shallowOutline(node: unknown, root: JsonObject): Outline {
+  return outline(node, root, (branch) => branch);
+}
+
+/** The members of a union as the author wrote them. There are none if the node has properties of its own. */
+export function alternativesOf(node: unknown, root: JsonObject): JsonObject[] {
+  const seen = new Set<unknown>();
+  const expand = (member: unknown): JsonObject[] => {
+    if (!isObject(member) || seen.has(member) || seen.size > MAX_BRANCHES) return [];
+    seen.add(member);
+    const { anyOf, oneOf, properties } = merged(member, root);
+    const inner = properties ? [] : listOf(anyOf ?? oneOf);
+    return inner.length > 0 ? inner.flatMap(expand) : [member];
+  };
+  return expand(node).filter((member) => member !== node);
 }
 
 function outline(node: unknown, root: JsonObject, finish: (branch: JsonObject) => JsonObject): Outline {

@@ -46,7 +46,7 @@ export function unknownKeys(schema: JsonObject, keys: string[]): string[] {
   return keys.filter((key) => !fields.has(key) && !required.has(key));
 }
 
-function toParameter(name: string, required: boolean, { schema, nullable }: Outline): Parameter {
+export function toParameter(name: string, required: boolean, { schema, nullable }: Outline): Parameter {
   const description = [schema, ...branchesOf(schema)].find((part) => part.description)?.description;
   const choices = choicesOf(schema);
   return {

@@ -25,8 +25,8 @@ const ANY_OBJECT: Shape = { required: new Set(), others: {} };
 /** References can chain without nesting. What lies further down than this counts as any object. */
 const MAX_LEVELS = 100;
 
-/** The shape of an upgraded schema's root. */
-export function shapeOf(root: JsonObject): Shape {
+/** The shape of an upgraded schema, or of one of its subschemas. */
+export function shapeOf(root: JsonObject, start: unknown = root): Shape {
   const known = new Map<JsonObject, Shape>();
 
   function visit(node: unknown, level: number): Shape {
@@ -47,7 +47,7 @@ export function shapeOf(root: JsonObject): Shape {
     known.set(node, shape);
     return shape;
   }
-  return visit(root, 0);
+  return visit(start, 0);
 }
 
 /** Whether a schema says in so many words that it takes keys beyond its `properties`. */

@@ -1,31 +1,54 @@
 import type { FinishedCall } from '../../chat/calls.ts';
+import type { Chat } from '../../chat/chat.ts';
+import { type SavedCall, savedCalls } from './calls/saved-calls.ts';
 
-export type LoggedCall = Pick<FinishedCall, 'label' | 'arguments' | 'modelArguments' | 'ending' | 'ms'>;
+/** A call that the user typed. The model had no part in it. */
+export type TypedCall = Pick<FinishedCall, 'label' | 'arguments' | 'ending' | 'ms'>;
+export type LoggedCall = FinishedCall | TypedCall | SavedCall;
 
 const MAX_CALLS = 500;
 const MAX_CHARS = 50_000_000;
 
-/** The latest calls, numbered from 1, for `inspect`. Raw results can be huge, so old ones make way. */
+/** The latest calls, numbered from 1, for `inspect` and `save`. Raw results can be huge, so old ones are dropped. */
 export class CallLog {
   total = 0;
-  readonly #kept: { call: LoggedCall; chars: number }[] = [];
+  /** The number of the oldest call that is still kept. */
+  oldest = 1;
+  /** The chat whose calls these are, which knows what the model still gets of each. */
+  chat?: Chat;
+  readonly #numbers = new WeakMap<object, number>();
+  readonly #kept = new Map<number, { call: LoggedCall; chars: number }>();
   #chars = 0;
 
-  add(call: LoggedCall): void {
-    const chars = 'result' in call.ending ? JSON.stringify(call.ending.result.raw).length : 0;
-    this.total++;
-    this.#kept.push({ call, chars });
-    this.#chars += chars;
-    while (this.#kept.length > MAX_CALLS || (this.#kept.length > 1 && this.#chars > MAX_CHARS)) {
-      this.#chars -= this.#kept.shift()?.chars ?? 0;
-    }
+  /** Starts with the calls of the chat's conversation, if that was resumed. */
+  follow(chat: Chat): void {
+    this.chat = chat;
+    for (const call of savedCalls(chat.conversation.exchanges)) this.add(call);
   }
 
-  get oldest(): number {
-    return this.total - this.#kept.length + 1;
+  /** A call gets its number the first time that this is asked, which should be when it starts. */
+  numberOf(call: object): number {
+    const number = this.#numbers.get(call) ?? ++this.total;
+    this.#numbers.set(call, number);
+    return number;
+  }
+
+  /** Keeps a finished call under the number of `started`, and returns that number. */
+  add(call: LoggedCall, started: object = call): number {
+    const number = this.numberOf(started);
+    const chars =
+      'ending' in call && 'result' in call.ending ? JSON.stringify(call.ending.result.raw).length : 0;
+    if (number < this.oldest) return number;
+    this.#kept.set(number, { call, chars });
+    this.#chars += chars;
+    while (this.oldest < number && (this.#kept.size > MAX_CALLS || this.#chars > MAX_CHARS)) {
+      this.#chars -= this.#kept.get(this.oldest)?.chars ?? 0;
+      this.#kept.delete(this.oldest++);
+    }
+    return number;
   }
 
   get(number: number): LoggedCall | undefined {
-    return this.#kept[number - this.oldest]?.call;
+    return this.#kept.get(number)?.call;
   }
 }

@@ -18,7 +18,19 @@ export async function inspect([typed]: string[], { context, calls }: Explorer): 
     throw new McpChatError('usage', `Give the number of a call, from ${calls.oldest} to ${calls.total}.`);
   }
 
-  const { label, arguments: sent, modelArguments, ending, ms } = call;
+  if ('use' in call) {
+    const heading = bold(`Call ${number} of ${calls.total}: ${call.use.name}`);
+    const { content, is_error } = call.result;
+    return {
+      text: lines([
+        heading,
+        section("The model's arguments", show(call.use.input)),
+        section('The model got', show({ content, is_error })),
+      ]),
+    };
+  }
+  const { label, arguments: sent, ending, ms } = call;
+  const modelArguments = 'modelArguments' in call ? call.modelArguments : undefined;
   const { blocks, isError } = forModel(ending, context.invocation.options.maxResultChars);
   const got = { content: blocks, ...(isError && { is_error: true }) };
   const text = lines([

@@ -1,6 +1,7 @@
 import { McpChatError, messageOf } from '../../base/errors.ts';
 import { MAX_DEPTH, nestsTooDeeply } from '../../base/json.ts';
 import { excerpt } from '../../base/text.ts';
+import { exactNumber } from '../../schema/scalars.ts';
 
 export function badArguments(message: string): McpChatError {
   return new McpChatError('bad_arguments', message);
@@ -18,19 +19,4 @@ export function exactJson(text: string, subject: string, advice: string): unknow
   const outsideStrings = text.replace(/\\./g, '').replace(/"[^"]*"/g, '');
   for (const [numeral] of outsideStrings.matchAll(/-?\d[\d.e+-]*/gi)) exactNumber(numeral, subject);
   return value;
-}
-
-/** Refuses a number that would be sent as another, as a 64-bit id would. */
-export function exactNumber(numeral: string, subject: string): number {
-  const number = Number(numeral);
-  if (Number.isFinite(number) && significantDigits(String(number)) === significantDigits(numeral)) {
-    return number;
-  }
-  throw badArguments(
-    `${subject} would lose digits: ${excerpt(numeral, 40)} can only be sent as ${number}. Use fewer digits, or a string if the server takes one.`,
-  );
-}
-
-function significantDigits(numeral: string): string | undefined {
-  return /[1-9](?:\d*[1-9])?/.exec(numeral.replace(/e.*|\./gi, ''))?.[0];
 }

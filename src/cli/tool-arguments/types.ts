@@ -2,9 +2,9 @@ import { isObject, type JsonObject, listOf, parseJson } from '../../base/json.ts
 import { didYouMean, excerpt } from '../../base/text.ts';
 import { branchesOf, choicesOf } from '../../schema/outline.ts';
 import type { Parameter } from '../../schema/parameters.ts';
-import { badArguments, exactJson, exactNumber } from './json.ts';
+import { typedScalar } from '../../schema/scalars.ts';
+import { badArguments, exactJson } from './json.ts';
 
-const NUMERAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const WANTED = new Map<unknown, string>([
   ['integer', 'an integer'],
   ['number', 'a number'],
@@ -59,38 +59,16 @@ function isOneRow(text: string, array: JsonObject): boolean {
   return Array.isArray(value) && !value.every(Array.isArray);
 }
 
-/** Gives `undefined` when no branch takes the text. One that takes it as a string goes first. */
+/** Returns `undefined` when no branch takes the text. */
 function read(text: string, branches: JsonObject[], name: string): unknown {
-  const takesText = (branch: JsonObject): boolean =>
-    choicesOf(branch)?.includes(text) ?? (branch.type === 'string' || branch.type === undefined);
-  if (branches.some(takesText)) return text;
-  return branches.map((branch) => readAs(text.trim(), branch, name)).find((value) => value !== undefined);
-}
-
-function readAs(text: string, branch: JsonObject, name: string): unknown {
-  const subject = `The value of ${name}`;
-  const choices = choicesOf(branch);
-  if (choices) {
-    const typed = JSON.stringify(parseJson(text));
-    return choices.find((choice) => typeof choice !== 'string' && JSON.stringify(choice) === typed);
-  }
-  switch (branch.type) {
-    case 'number':
-    case 'integer': {
-      const number = NUMERAL.test(text) ? exactNumber(text, subject) : undefined;
-      return branch.type === 'number' || Number.isInteger(number) ? number : undefined;
-    }
-    case 'boolean':
-      return /^(true|yes|y|false|no|n)$/i.test(text) ? /^[ty]/i.test(text) : undefined;
-    case 'object':
-      return text.startsWith('{')
-        ? exactJson(text, subject, 'In a shell, put it in single quotes.')
-        : undefined;
-    case 'array':
-      return Array.isArray(parseJson(text)) ? exactJson(text, subject, '') : undefined;
-    default:
-      return branch.type === 'null' && text === 'null' ? null : undefined;
-  }
+  const scalar = branches.length > 0 ? typedScalar(text, { anyOf: branches }, name) : undefined;
+  if (scalar !== undefined) return scalar;
+  const json = text.trim();
+  const takes = (type: string): boolean =>
+    branches.some((branch) => branch.type === type && !choicesOf(branch));
+  const isJson =
+    (takes('object') && json.startsWith('{')) || (takes('array') && Array.isArray(parseJson(json)));
+  return isJson ? exactJson(json, `The value of ${name}`, 'In a shell, put it in single quotes.') : undefined;
 }
 
 function mismatch(text: string, branches: JsonObject[], subject: string): Error {

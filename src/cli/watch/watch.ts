@@ -1,23 +1,13 @@
-import { once } from 'node:events';
-import { relative, resolve } from 'node:path';
-import { messageOf } from '../../base/errors.ts';
+import { resolve } from 'node:path';
 import type { Queue } from '../../base/waiting.ts';
 import type { CommandContext } from '../context/context.ts';
 import { reload } from '../explorer/reload.ts';
-import { watchFiles } from './files.ts';
+import { describeSave, type Watcher, watchForSaves } from './saves.ts';
 import { staleBuild } from './stale-build.ts';
 
-/** A save is often several writes, and a formatter's soon after. */
-const SETTLE_MS = 200;
-const MAX_FILES_NAMED = 5;
+export type { Watcher };
 
-export interface Watcher {
-  /** Restarts now for a change that is still settling, so that the next line gets the new code. */
-  flush(): void;
-  close(): Promise<void>;
-}
-
-/** `--watch`: one restart for each save, in turn with the lines that are typed. */
+/** `--watch`: one restart for each save. It shares a queue with typed lines, so it never interrupts one. */
 export async function watchAndReload(
   paths: string[],
   context: CommandContext,
@@ -25,49 +15,34 @@ export async function watchAndReload(
 ): Promise<Watcher> {
   const changed = new Set<string>();
   let restarting: AbortController | undefined;
-  let timer: NodeJS.Timeout | undefined;
 
-  function noteChange(file: string): void {
-    changed.add(file);
-    clearTimeout(timer);
-    timer = setTimeout(flush, SETTLE_MS);
-  }
-
-  function flush(): void {
-    clearTimeout(timer);
+  const watcher = await watchForSaves(paths, context.terminal, (saved) => {
+    for (const file of saved) changed.add(file);
     // Code that hangs at start must not hold up the save that fixes it.
-    if (changed.size > 0) restarting?.abort();
+    restarting?.abort();
     void queue.run(async () => {
       const files = [...changed];
       changed.clear();
       if (files.length === 0) return;
       restarting = new AbortController();
-      await restart(files, context, restarting.signal);
+      await restart(files, context, restarting.signal).catch((error) =>
+        context.serverOutput.showError(error),
+      );
     });
-  }
-
-  const watchers = paths.map((path) =>
-    watchFiles(path, noteChange).on('error', (error) => {
-      context.terminal.warn(`Could not watch ${path}: ${messageOf(error)}`);
-    }),
-  );
-  await Promise.allSettled(watchers.map((watcher) => once(watcher, 'ready')));
+  });
   return {
-    flush,
-    async close(): Promise<void> {
+    flush: watcher.flush,
+    close(): Promise<void> {
       changed.clear();
       restarting?.abort();
-      clearTimeout(timer);
-      await Promise.all(watchers.map((watcher) => watcher.close()));
+      return watcher.close();
     },
   };
 }
 
 async function restart(files: string[], context: CommandContext, signal: AbortSignal): Promise<void> {
   const { terminal } = context;
-  const names = files.slice(0, MAX_FILES_NAMED).map((file) => relative('', file));
-  const more = files.length > names.length ? ` and ${files.length - names.length} more` : '';
-  terminal.print(`Changed: ${names.join(', ')}${more}`);
+  terminal.print(describeSave(files));
   for (const { spec } of context.servers) {
     const build = 'command' in spec && staleBuild(spec, files);
     if (build) {
