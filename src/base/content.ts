@@ -3,18 +3,32 @@ import { count, cut } from './text.ts';
 /** One piece of a tool result, a resource or a prompt, whichever of MCP's shapes it came in. */
 export type Part = TextPart | OtherPart;
 
-export interface TextPart {
+interface PartDetails {
+  mimeType?: string;
+  /** Of a resource, or of a link to one. */
+  uri?: string;
+  /** Who the server meant it for. Without it, everyone. */
+  audience?: ('user' | 'assistant')[];
+}
+
+export interface TextPart extends PartDetails {
   kind: 'text';
   text: string;
 }
 
-export interface OtherPart {
+export interface OtherPart extends PartDetails {
   kind: 'other';
   /** MCP's name for it, such as `image` or `resource_link`, or one that we have never heard of. */
   type: string;
-  mimeType?: string;
-  uri?: string;
   base64?: string;
+  /** A link has these three as well. */
+  name?: string;
+  title?: string;
+  description?: string;
+}
+
+export function isForUserAlone({ audience = [] }: Part): boolean {
+  return audience.includes('user') && !audience.includes('assistant');
 }
 
 export function cutNote(charsLeftOut: number): string {

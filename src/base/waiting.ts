@@ -6,11 +6,14 @@ export function cancelled(): McpChatError {
 
 /** Stops waiting for work that takes no signal, or that others are waiting for too. */
 export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  // Node warns of an eleventh listener on one signal, so each wait listens to a signal of its own.
+  const own = anySignal(signal);
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(cancelled());
-    if (signal?.aborted) abort();
-    signal?.addEventListener('abort', abort, { once: true });
-    work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+    if (own.aborted) abort();
+    own.addEventListener('abort', abort, { once: true });
+    work.then(resolve, reject).finally(() => own.removeEventListener('abort', abort));
   });
 }
 

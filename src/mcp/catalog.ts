@@ -1,5 +1,6 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import { McpChatError, messageOf } from '../base/errors.ts';
+import { isObject } from '../base/json.ts';
 import { didYouMean } from '../base/text.ts';
 import type { Server } from './server.ts';
 
@@ -46,6 +47,17 @@ async function refreshTools(server: Server, signal: AbortSignal | undefined): Pr
     }
     server.report({ rule: 'list-failed', message: `Its tools could not be listed: ${messageOf(error)}` });
   }
+}
+
+/** Call this at the start of a query, so that the model is not offered tools that have changed unannounced. */
+export async function refreshServers(servers: Server[], signal?: AbortSignal): Promise<void> {
+  await availableTools(servers, signal);
+}
+
+/** Whether MCP Apps marks the tool as one for an app's own interface, and not for the model. */
+export function isAppOnly({ _meta }: Tool): boolean {
+  const visibility = isObject(_meta?.ui) ? _meta.ui.visibility : undefined;
+  return Array.isArray(visibility) && !visibility.includes('model');
 }
 
 export function fullName({ server, item }: { server: Server; item: { name: string } }): string {

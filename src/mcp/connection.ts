@@ -13,6 +13,7 @@ import { excerpt } from '../base/text.ts';
 import { VERSION } from '../base/version.ts';
 import { untilAborted } from '../base/waiting.ts';
 import { NO_SDK_TIMEOUT } from './deadlines.ts';
+import { RpcError } from './errors.ts';
 import { type ConnectionContext, MAX_REMARK_CHARS, MODERN_REVISION, type Protocol } from './options.ts';
 import { type BaseTransport, FAILED_ON_OUR_SIDE } from './transport.ts';
 
@@ -26,10 +27,10 @@ export class Connection {
   static async open(
     transport: BaseTransport,
     protocol: Protocol,
-    context: ConnectionContext,
-    signal: AbortSignal,
+    ...rest: [AbortSignal] | [ConnectionContext, AbortSignal]
   ): Promise<Connection> {
-    const connection = new Connection(transport, protocol, context);
+    const signal = rest.length === 1 ? rest[0] : rest[1];
+    const connection = new Connection(transport, protocol, transport.context);
     try {
       await untilAborted(connection.client.connect(transport, { timeout: NO_SDK_TIMEOUT }), signal);
     } catch (error) {
@@ -102,13 +103,9 @@ export class Connection {
       for (const request of error.elicitations) await this.#elicit(request, signal);
       return new McpChatError('server', 'The server needs the user to finish a step in the browser first.');
     }
-    const fromServer = error instanceof ProtocolError && error.code !== FAILED_ON_OUR_SIDE;
-    const message = fromServer
-      ? `The server answered with error ${error.code}: ${shorten(error.message, MAX_REMARK_CHARS)}`
-      : excerpt(rootCauseOf(error), 500);
-    return (
-      (!fromServer && this.transport.loss('server')) || new McpChatError('server', message, { cause: error })
-    );
+    if (error instanceof ProtocolError && error.code !== FAILED_ON_OUR_SIDE) return new RpcError(error);
+    const message = excerpt(rootCauseOf(error), 500);
+    return this.transport.loss('server') ?? new McpChatError('server', message, { cause: error });
   }
 
   #log({ level: sent, data = null }: JsonObject): void {

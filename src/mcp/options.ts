@@ -1,4 +1,5 @@
-import type { ElicitRequestParams, ElicitResult } from '@modelcontextprotocol/client';
+import type { ElicitRequestParams, ElicitResult, Tool } from '@modelcontextprotocol/client';
+import type { Advice } from '../base/advice.ts';
 import type { Finding } from '../base/findings.ts';
 import type { Trace } from '../base/trace.ts';
 
@@ -14,7 +15,24 @@ export type ServerEvent =
   | { type: 'log'; level: string; text: string }
   | { type: 'stderr'; line: string }
   | { type: 'finding'; finding: Finding }
-  | { type: 'notice'; message: string };
+  | { type: 'notice'; message: string; advice?: Advice[] }
+  /** The server changed without saying so, as one does that was restarted behind its URL. */
+  | { type: 'changed'; before: ServerOffer; after: ServerOffer };
+
+/** What the model is told of a server, and the version that it came from. */
+export interface ServerOffer {
+  version: string;
+  instructions?: string;
+  tools: Tool[];
+}
+
+/** A question that a server put to the user, and the answer that it got. */
+export interface Elicitation {
+  request: ElicitRequestParams;
+  answer: ElicitResult;
+  /** Several calls were running, and MCP does not say which of them it was for. */
+  ambiguous: boolean;
+}
 
 export interface ServerOptions {
   protocol: Protocol;
@@ -22,6 +40,8 @@ export interface ServerOptions {
   connectTimeoutSeconds: number;
   /** Whether to subscribe to changes of the tool list, which a single request has no use for. */
   followChanges: boolean;
+  /** How long a launched server gets to exit after its input ends. By default, one second. */
+  exitGraceMs?: number;
   /** The folders to offer as roots. */
   roots?: string[];
   onEvent?: (event: ServerEvent, server: string) => void;

@@ -4,7 +4,11 @@ import type { Report } from '../base/findings.ts';
 import type { Validate } from '../schema/validate.ts';
 import type { ToolResult } from './repair/results.ts';
 
-export type OutputVerdict = { kind: 'valid' } | { kind: 'unchecked' | 'mismatch'; reason: string };
+export type OutputVerdict =
+  | { kind: 'valid' }
+  | { kind: 'unchecked'; reason: string }
+  /** `formatOnly` is set if the only fault is a `format`, which strict clients refuse and a model can read. */
+  | { kind: 'mismatch'; reason: string; formatOnly?: true };
 
 /** Checks results against their tool's `outputSchema`. The SDK would, but it discards what fails. */
 export class OutputSchemas {
@@ -34,14 +38,15 @@ export class OutputSchemas {
     const validate = await this.compile(tool);
     if (!validate) return { kind: 'unchecked', reason: 'the outputSchema could not be used' };
 
-    const mismatch = (problem: string): OutputVerdict => ({
+    const mismatch = (problem: string, formatOnly?: true): OutputVerdict => ({
       kind: 'mismatch',
       reason: `The result of ${tool.name} does not match its outputSchema: ${problem}`,
+      formatOnly,
     });
     if (result.structuredContent === undefined) return mismatch('it has no structuredContent');
     const verdict = validate(result.structuredContent);
     if (verdict.kind === 'valid') return verdict;
-    if (verdict.kind === 'invalid') return mismatch(verdict.problem);
+    if (verdict.kind === 'invalid') return mismatch(verdict.problem, verdict.formatOnly);
 
     this.#validators.set(tool, undefined);
     const message =

@@ -15,7 +15,7 @@ import { untilAborted } from '../base/waiting.ts';
 import type { ServerSpec } from '../config/server-spec.ts';
 import type { Connection } from './connection.ts';
 import type { Lister, Listing } from './lists.ts';
-import type { ServerOptions } from './options.ts';
+import type { Elicitation, ServerOptions } from './options.ts';
 import { OutputSchemas, type OutputVerdict } from './output-schemas.ts';
 import { originalOf } from './repair/answers.ts';
 import {
@@ -31,6 +31,7 @@ import { type CallOptions, Supervisor } from './supervisor.ts';
 
 export interface CheckedResult extends ToolResult {
   verdict: OutputVerdict;
+  elicitations?: Elicitation[];
 }
 
 interface Handshake {
@@ -79,7 +80,7 @@ export class Server {
   }
 
   /** Connects, or restarts a server that is already connected. */
-  connect(signal?: AbortSignal): Promise<void> {
+  connect(signal?: AbortSignal, _options: { waitSeconds?: number } = {}): Promise<void> {
     return this.#supervisor.connect(signal);
   }
 

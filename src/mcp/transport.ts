@@ -32,7 +32,7 @@ export abstract class BaseTransport implements Transport {
   onerror?: (error: Error) => void;
   ignoredEndOfInput = false;
 
-  protected readonly context: ConnectionContext;
+  readonly context: ConnectionContext;
   /** The method of each request that awaits an answer, by its id. */
   protected readonly pending = new Map<string, string>();
   #modern = false;
@@ -48,6 +48,11 @@ export abstract class BaseTransport implements Transport {
   /** Why the other end went away, if it did so without being asked to. */
   abstract loss(code: 'connect' | 'server'): McpChatError | undefined;
 
+  /** Whether the server keeps no session, so that it can be restarted without our noticing. */
+  get isStateless(): boolean {
+    return false;
+  }
+
   setProtocolVersion(version: string): void {
     this.#modern = version >= MODERN_REVISION;
   }
@@ -62,7 +67,7 @@ export abstract class BaseTransport implements Transport {
     return this.transmit(message, options);
   }
 
-  protected receive(message: JsonObject): void {
+  protected receive(message: JsonObject, _source?: string): void {
     this.trace('received', 'message', message);
     const { id, method } = message;
     const hasId = typeof id === 'string' || typeof id === 'number';

@@ -7,7 +7,7 @@ import { pointerOf, refTo } from './refs.ts';
 export const SCHEMA_KEY = 'schema';
 
 /** An Ajv that holds one upgraded schema, under `SCHEMA_KEY`. Every draft is 2020-12 by now. */
-export function createAjv(root: JsonObject): Ajv2020 {
+export function createAjv(root: JsonObject, validateFormats = true): Ajv2020 {
   const ajv = new Ajv2020({
     strict: false,
     logger: false,
@@ -18,6 +18,7 @@ export function createAjv(root: JsonObject): Ajv2020 {
     // In binary, 0.07 is not quite a multiple of 0.01.
     multipleOfPrecision: 6,
     formats: fullFormats,
+    validateFormats,
     code: {
       optimize: false,
       regExp: Object.assign((pattern: string) => toRegExp(pattern), { code: 'toRegExp' }),

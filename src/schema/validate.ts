@@ -6,8 +6,13 @@ import { createAjv, SCHEMA_KEY } from './ajv.ts';
 import { refTo } from './refs.ts';
 import { upgradeSchema } from './upgrade.ts';
 
-/** `timeout` means that there is no verdict: Ajv ran out of time or stack, or gave up on the schema. */
-export type Validation = { kind: 'valid' } | { kind: 'invalid'; problem: string } | { kind: 'timeout' };
+export type Validation =
+  | { kind: 'valid' }
+  /** `formatOnly` is set if the value would be valid but for a `format`, such as `date-time`. */
+  | { kind: 'invalid'; problem: string; formatOnly?: true }
+  /** Nothing is known: Ajv ran out of time or stack, or gave up on the schema. */
+  | { kind: 'timeout' };
+
 export type Validate = (value: unknown) => Validation;
 
 const COMPILE_LIMIT_MS = 5000;
@@ -25,22 +30,54 @@ export function compileSchema(schema: JsonObject): Validate {
   return subschemaValidators(upgraded.schema)('');
 }
 
-/** Gives a validator for the subschema at any JSON Pointer in an upgraded schema. */
+const inputValidators = new WeakMap<JsonObject, Validate>();
+
+/** The validator for a tool's arguments, compiled once. It never throws: a broken part of the schema takes any value. */
+export function inputValidator(inputSchema: JsonObject): Validate {
+  const validate =
+    inputValidators.get(inputSchema) ?? subschemaValidators(upgradeSchema(inputSchema).schema)('');
+  inputValidators.set(inputSchema, validate);
+  return validate;
+}
+
+/** Returns a validator for the subschema at any JSON Pointer in an upgraded schema. */
 export function subschemaValidators(root: JsonObject): (pointer: string) => Validate {
+  const strictAt = errorFinders(root, true);
+  const lenientAt = errorFinders(root, false);
+  return (pointer) => {
+    const [strict, lenient] = [strictAt(pointer), lenientAt(pointer)];
+    return (value) => {
+      const errors = strict(value);
+      if (!errors) return { kind: 'timeout' };
+      if (errors.length === 0) return { kind: 'valid' };
+      if (!errors.some(({ keyword }) => keyword === 'format')) return invalid(errors);
+      // Ajv stopped at the format, which may hide a worse fault behind it.
+      const others = lenient(value);
+      return others?.length === 0 ? { ...invalid(errors), formatOnly: true } : invalid(others ?? errors);
+    };
+  };
+}
+
+/** Returns what is wrong with a value, or `undefined` if Ajv could not tell. */
+type FindErrors = (value: unknown) => ErrorObject[] | undefined;
+
+/** Nothing is compiled until the first value is checked. */
+function errorFinders(root: JsonObject, validateFormats: boolean): (pointer: string) => FindErrors {
   let ajv: ReturnType<typeof createAjv> | undefined;
   return (pointer) => {
     let compiled: { validate?: ValidateFunction } | undefined;
     return (value) => {
       compiled ??= {
         validate: withinLimits(COMPILE_LIMIT_MS, () => {
-          ajv ??= createAjv(root);
+          ajv ??= createAjv(root, validateFormats);
           return ajv.getSchema(SCHEMA_KEY + refTo(pointer));
         }),
       };
       const { validate } = compiled;
-      const valid = validate && withinLimits(VALIDATE_LIMIT_MS, () => validate(value));
-      if (valid === undefined) return { kind: 'timeout' };
-      return valid ? { kind: 'valid' } : { kind: 'invalid', problem: describe(validate?.errors ?? []) };
+      return (
+        validate &&
+        withinLimits(VALIDATE_LIMIT_MS, () => (validate(value) ? [] : (validate.errors ?? undefined)))
+      );
     };
   };
 }
@@ -61,10 +98,10 @@ function withinLimits<Result>(timeout: number, work: () => Result): Result | und
 }
 
 /** Ajv stops at the first problem. There are several only when each branch of a union had its own. */
-function describe(errors: ErrorObject[]): string {
+function invalid(errors: ErrorObject[]): { kind: 'invalid'; problem: string } {
   const specific = errors.filter(({ keyword }) => keyword !== 'anyOf' && keyword !== 'oneOf');
   const problems = new Set((specific.length > 0 ? specific : errors).slice(0, 100).map(describeOne));
-  return [...problems].slice(0, MAX_PROBLEMS).join(', or ');
+  return { kind: 'invalid', problem: [...problems].slice(0, MAX_PROBLEMS).join(', or ') };
 }
 
 function describeOne({ instancePath, keyword, params, message }: ErrorObject): string {

@@ -38,6 +38,7 @@ export class ServerOutput {
     if (event.type === 'log') this.#terminal.notice(`[LOG/${event.level.toUpperCase()}] ${event.text}`);
     else if (event.type === 'notice') this.#terminal.note(event.message);
     else if (event.type === 'finding') this.#warn(event.finding, server);
+    else if (event.type === 'changed') this.#terminal.note(`${server} has changed.`);
     else if (this.#liveStderr) this.#terminal.notice(event.line);
     else this.#heldStderr.set(server, (this.#heldStderr.get(server) ?? new StderrTail()).add(event.line));
   }

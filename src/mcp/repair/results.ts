@@ -61,10 +61,12 @@ export function readPromptResult(raw: JsonObject, complain: Complain): PromptRes
 }
 
 function readBlock(block: unknown, complain: Complain): Part {
-  if (!isObject(block)) {
-    complain('a content block is not an object');
-    return asText(block);
-  }
+  if (isObject(block)) return { ...readContent(block, complain), ...audienceOf(block) };
+  complain('a content block is not an object');
+  return asText(block);
+}
+
+function readContent(block: JsonObject, complain: Complain): Part {
   if (typeof block.type !== 'string') complain('a content block has no type');
   const type = stringOf(block.type) ?? (block.text === undefined ? 'unknown' : 'text');
   if (type === 'resource') return readResource(block.resource, complain);
@@ -72,22 +74,33 @@ function readBlock(block: unknown, complain: Complain): Part {
     if (typeof block.text !== 'string') complain('the text of a text block is not a string');
     return asText(block.text);
   }
-  if (!TYPES_WITHOUT_TEXT.includes(type)) complain('a content block has a type that MCP does not define');
-  const { mimeType, uri, data } = block;
-  return { kind: 'other', type, mimeType: stringOf(mimeType), uri: stringOf(uri), base64: stringOf(data) };
+  if (!TYPES_WITHOUT_TEXT.includes(type)) {
+    complain('a content block has a type that MCP does not define');
+    if (typeof block.text === 'string') return asText(block.text);
+  }
+  const details = stringsIn(block, ['mimeType', 'uri', 'name', 'title', 'description']);
+  return { kind: 'other', type, ...details, base64: stringOf(block.data) };
 }
 
 function readResource(resource: unknown, complain: Complain): Part {
-  const { text, blob, mimeType, uri }: JsonObject = isObject(resource) ? resource : {};
-  if (typeof text === 'string') return { kind: 'text', text };
+  const fields = isObject(resource) ? resource : {};
+  const { text, blob } = fields;
+  const details = { ...stringsIn(fields, ['mimeType', 'uri']), ...audienceOf(fields) };
+  if (typeof text === 'string') return { kind: 'text', text, ...details };
   if (typeof blob !== 'string') complain('a resource has neither text nor a blob');
-  return {
-    kind: 'other',
-    type: 'resource',
-    mimeType: stringOf(mimeType),
-    uri: stringOf(uri),
-    base64: stringOf(blob),
-  };
+  return { kind: 'other', type: 'resource', ...details, base64: stringOf(blob) };
+}
+
+function audienceOf({ annotations }: JsonObject): Pick<Part, 'audience'> {
+  const named = listOf(isObject(annotations) ? annotations.audience : undefined);
+  const audience = named.filter((role) => role === 'user' || role === 'assistant');
+  return audience.length > 0 ? { audience } : {};
+}
+
+function stringsIn<Key extends string>(object: JsonObject, keys: Key[]): Partial<Record<Key, string>> {
+  const strings: Partial<Record<Key, string>> = {};
+  for (const key of keys) if (typeof object[key] === 'string') strings[key] = object[key];
+  return strings;
 }
 
 function asText(value: unknown): Part {

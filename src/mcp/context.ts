@@ -1,0 +1,1 @@
+export type { ConnectionContext as ServerContext } from './options.ts';
