@@ -2,8 +2,9 @@ import { createInterface, type Interface } from 'node:readline/promises';
 import { PassThrough } from 'node:stream';
 import { untilAborted } from '../base/waiting.ts';
 import { type Completions, commonStart, inColumns, matchesOf } from './completions.ts';
+import { type Input, isKey } from './key-reader.ts';
 import type { Keyboard } from './keyboard.ts';
-import { CTRL_C, CTRL_D, ENTER, type Input, isKey, TAB } from './keys.ts';
+import { CTRL_C, CTRL_D, ENTER, ESCAPE, NEW_LINE, TAB } from './keys.ts';
 import { OneLine } from './one-line.ts';
 import { type Painter, plainPainter, readlinePainter } from './painters.ts';
 import { sanitize } from './sanitize.ts';
@@ -18,6 +19,8 @@ export interface EditOptions {
   history?: string[];
   complete?: (beforeCursor: string, signal: AbortSignal) => Promise<Completions>;
   hidden?: boolean;
+  /** Whether the caller goes on with another row when the edit ends in `new-line`. */
+  continues?: boolean;
   signal?: AbortSignal;
 }
 
@@ -27,7 +30,7 @@ export interface Devices {
   output: Output;
 }
 
-export type Edited = { ended: 'enter' | 'interrupt'; text: string } | { ended: 'eof' };
+export type Edited = { ended: 'enter' | 'new-line' | 'interrupt'; text: string } | { ended: 'eof' };
 
 /** Lets the user edit one line. Readline gets its keys from us, so it never sees what comes after Enter. */
 export class LineEditor {
@@ -123,8 +126,17 @@ export class LineEditor {
     else if (input.key === CTRL_C) this.#finish({ ended: 'interrupt', text: this.#text });
     else if (input.key === CTRL_D && this.#text === '') this.#submit({ ended: 'eof' });
     else if (input.key === ENTER) this.#submit({ ended: 'enter', text: this.#text });
+    else if (input.key === NEW_LINE) this.#breakLine();
     // One at a time: given several, Node 20's readline adds them at the end, wherever the cursor is.
-    else this.#keys.emit('data', input.key);
+    else if (input.key !== ESCAPE) this.#keys.emit('data', input.key);
+  }
+
+  #breakLine(): void {
+    const { cursor, line } = this.#readline;
+    if (this.#options.continues && cursor === line.length)
+      this.#submit({ ended: 'new-line', text: this.#text });
+    else if (line === '') this.#submit({ ended: 'enter', text: '' });
+    else this.#readline.write(this.#oneLine.fold('\n'));
   }
 
   /** Leaves the line in the scrollback, with the line breaks of a paste as they were. */

@@ -9,12 +9,12 @@ import { dim, render, type Text } from './text.ts';
 const MIN_ANSWER_COLUMNS = 10;
 const LEAVE_HINT = dim('Press Ctrl-C again to leave.');
 
-/** Gives nothing for Ctrl-D. Ctrl-C cancels the work that the question is part of. */
+/** Returns `undefined` for Ctrl-D. Ctrl-C cancels the work that the question is part of. */
 export type Ask = (options: EditOptions) => Promise<string | undefined>;
 
 /** Where the lines of the chat and the explorer come from. */
 export interface LineSource {
-  /** Gives nothing once the user has left, or the input has ended. */
+  /** Returns `undefined` once the user has left, or the input has ended. */
   readLine(options: EditOptions): Promise<string | undefined>;
 }
 
@@ -23,7 +23,7 @@ export class TypedInput implements LineSource {
   readonly #devices: Devices;
   readonly #onInterrupt: () => void;
   readonly #dialogues = new Queue();
-  /** Aborts at the next Ctrl-C, which withdraws the open question and those that wait for their turn. */
+  /** Aborts at the next Ctrl-C, which withdraws the open question and those that wait behind it. */
   #interrupted = new AbortController();
   /** The REPL's latest line. */
   #line?: LineEditor;
@@ -38,7 +38,8 @@ export class TypedInput implements LineSource {
     let earlierLines = '';
     let warned = false;
     for (;;) {
-      const edited = await this.#editLine(earlierLines ? { ...options, prompt: dim('... ') } : options);
+      const prompt = earlierLines ? dim('... ') : options.prompt;
+      const edited = await this.#editLine({ ...options, prompt, continues: true });
       if (edited.ended === 'eof') return undefined;
       const text = earlierLines + edited.text;
       if (edited.ended === 'interrupt') {
@@ -46,8 +47,8 @@ export class TypedInput implements LineSource {
         warned = text === '';
         if (warned) screen.writeLine(output, render(LEAVE_HINT, takesColour(output)));
         earlierLines = '';
-      } else if (edited.text.endsWith('\\')) {
-        earlierLines = `${text.slice(0, -1)}\n`;
+      } else if (edited.ended === 'new-line' || edited.text.endsWith('\\')) {
+        earlierLines = `${text.replace(/\\$/, '')}\n`;
       } else {
         if (!process.stdout.isTTY) screen.writeLine(process.stdout, render([options.prompt, text], false));
         return text;
@@ -121,7 +122,7 @@ export class TypedInput implements LineSource {
     return edited.ended === 'enter' ? edited.text : undefined;
   }
 
-  /** A question that leaves no room on its row is printed, and answered on the next. */
+  /** A question that leaves no room on its row is printed, and answered on the next row. */
   #makeRoomAfter(question: Text): Text {
     const { screen, output } = this.#devices;
     if (stringWidth(render(question, false)) <= widthOf(output) - MIN_ANSWER_COLUMNS) return question;

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CTRL_C, CTRL_Z, ENTER, type Input, isKey, KeyReader } from './keys.ts';
+import { ESCAPE_MS, type Input, isKey, KeyReader } from './key-reader.ts';
+import { CTRL_C, CTRL_Z, ENTER, ESCAPE } from './keys.ts';
 import { type Output, type Screen, takesEscapes } from './screen.ts';
 
 const MARK_PASTES = '\x1b[?2004h';
@@ -19,6 +20,7 @@ export class Keyboard {
   #isOpen = false;
   #lastInput?: Input;
   #lastInputAt = 0;
+  #escapeTimer?: NodeJS.Timeout;
 
   constructor(screen: Screen, output: Output, onInterrupt: () => void) {
     this.#screen = screen;
@@ -76,16 +78,23 @@ export class Keyboard {
       if (isKey(input, CTRL_Z)) this.#suspend();
       else this.queue.push(input);
     }
+    clearTimeout(this.#escapeTimer);
+    if (this.#keys.endsInEscape) this.#escapeTimer = setTimeout(() => this.#takeEscape(), ESCAPE_MS);
     this.#dispatch();
   }
 
-  /** Gives what is waiting to the prompt or, when there is none, looks for Ctrl-C in it. */
+  #takeEscape(): void {
+    this.queue.push({ key: ESCAPE });
+    this.#dispatch();
+  }
+
+  /** Hands what is waiting to the prompt or, when there is none, looks for Ctrl-C or Esc in it. */
   #dispatch(): void {
     if (this.#onInput) {
       this.#onInput();
       return;
     }
-    const interrupt = this.queue.findIndex((input) => isKey(input, CTRL_C));
+    const interrupt = this.queue.findIndex((input) => isKey(input, CTRL_C, ESCAPE));
     if (interrupt === -1) return;
     this.queue.splice(0, interrupt + 1);
     this.#onInterrupt();

@@ -4,60 +4,38 @@ export const CTRL_C = '\x03';
 export const CTRL_D = '\x04';
 export const CTRL_Z = '\x1a';
 export const ENTER = '\r';
+export const ESCAPE = '\x1b';
+/** Ctrl-J, or Enter with Shift, Alt or Ctrl. */
+export const NEW_LINE = '\n';
 export const TAB = '\t';
-const ESCAPE = '\x1b';
-const PASTE_START = '\x1b[200~';
-const PASTE_END = '\x1b[201~';
-/** The rest of a sequence follows its Escape at once. After this long, it was the Escape key. */
-const ESCAPE_MS = 500;
-/** Nobody types Enter and more text between two reads. */
-const SEVERAL_LINES =
-  /^[^\x00-\x08\x0a-\x1f\x7f]*\r+[^\x00-\x08\x0a-\x1f\x7f][^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]*$/;
 
-/** One character, which may be part of an arrow key's sequence, or all of a paste. */
-export type Input = { key: string } | { paste: string };
+/** One character, or the whole of what a key such as an arrow sends. */
+export const KEY = /\x1b\x1b?(?:\[\[?[0-?]*[$@-~]|O\d*[A-Za-z])|\x1b[^\x1b]|\r\n|./gsu;
+/** Alt-Enter, and Konsole's Shift-Enter. */
+const NEW_LINE_KEYS = ['\x1b\r', '\x1b\n', '\x1bOM'];
+/** The two ways in which terminals report a key with its modifiers: kitty's and xterm's. */
+const KITTY_KEY = /^\x1b\[(?<code>\d+)[\d:]*(?:;(?<modifiers>\d+)[\d:;]*)?u$/;
+const XTERM_KEY = /^\x1b\[27;(?<modifiers>\d+);(?<code>\d+)~$/;
+const [SHIFT, ALT, CTRL] = [1, 2, 4];
+/** From here on, kitty's codes stand for keys that type nothing. */
+const FIRST_FUNCTION_KEY = 0xe000;
+/** Characters, arrows, Home, End, Delete, and Alt with a character. Readline would type a part of any other. */
+const KNOWN_TO_READLINE =
+  /^(?:[^\x1c\x1d\x80-\x9f]|\x1b(?:[[O][A-DFH]|\[1;\d[A-DFH]|\[[13478](?:;\d)?~|[^[O]))$/u;
 
-/** Tells what was typed from what was pasted, wherever the terminal's chunks end. */
-export class KeyReader {
-  readonly #pastesAreMarked: boolean;
-  #paste?: string;
-  /** What may be the start of a marker. */
-  #held = '';
-  #heldSince = 0;
-
-  constructor(pastesAreMarked: boolean) {
-    this.#pastesAreMarked = pastesAreMarked;
-  }
-
-  *read(chunk: string): Generator<Input> {
-    if (!this.#pastesAreMarked && SEVERAL_LINES.test(chunk)) {
-      yield { paste: chunk };
-      return;
-    }
-    const wasEscapeKey = this.#paste === undefined && Date.now() - this.#heldSince > ESCAPE_MS;
-    let text = wasEscapeKey ? chunk : this.#held + chunk;
-    for (let at = text.indexOf(this.#marker); at !== -1; at = text.indexOf(this.#marker)) {
-      yield* this.#take(text.slice(0, at));
-      text = text.slice(at + this.#marker.length);
-      if (this.#paste !== undefined) yield { paste: this.#paste };
-      this.#paste = this.#paste === undefined ? '' : undefined;
-    }
-    const tail = text.slice(Math.max(text.lastIndexOf(ESCAPE), 0));
-    this.#held = this.#marker.startsWith(tail) ? tail : '';
-    this.#heldSince = Date.now();
-    yield* this.#take(text.slice(0, text.length - this.#held.length));
-  }
-
-  get #marker(): string {
-    return this.#paste === undefined ? PASTE_START : PASTE_END;
-  }
-
-  *#take(text: string): Generator<Input> {
-    if (this.#paste !== undefined) this.#paste += text;
-    else for (const key of text.replace(/\r?\n/g, ENTER)) yield { key };
-  }
+/** What a key means to us, however the terminal spelled it. Returns `undefined` for a key that does nothing. */
+export function decodeKey(sent: string): string | undefined {
+  if (sent === '\n' || sent === '\r\n') return ENTER;
+  if (NEW_LINE_KEYS.includes(sent)) return NEW_LINE;
+  const reported = (KITTY_KEY.exec(sent) ?? XTERM_KEY.exec(sent))?.groups;
+  const key = reported ? withModifiers(Number(reported.code), Number(reported.modifiers ?? 1) - 1) : sent;
+  return KNOWN_TO_READLINE.test(key) ? key : undefined;
 }
 
-export function isKey(input: Input | undefined, key: string): boolean {
-  return input !== undefined && 'key' in input && input.key === key;
+function withModifiers(code: number, modifiers: number): string {
+  if (code >= FIRST_FUNCTION_KEY) return '';
+  const character = String.fromCharCode(code);
+  if (character === ENTER) return modifiers & (SHIFT | ALT | CTRL) ? NEW_LINE : ENTER;
+  if (modifiers & CTRL) return /[a-z]/i.test(character) ? String.fromCharCode(code & 0x1f) : '';
+  return modifiers & ALT ? ESCAPE + character : character;
 }

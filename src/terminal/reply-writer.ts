@@ -2,6 +2,10 @@ import { MarkdownStream } from './markdown/stream.ts';
 import { StreamSanitizer } from './sanitize.ts';
 import { type Output, type Screen, takesColour, takesEscapes, widthOf } from './screen.ts';
 import type { Terminal } from './terminal.ts';
+import { dim, render } from './text.ts';
+
+/** Stands left of each row of thinking. */
+const THINKING_MARGIN = '┊ ';
 
 /** One stretch of the model's text or thinking: Markdown on a colour terminal, and as it came elsewhere. */
 export class ReplyWriter {
@@ -9,32 +13,45 @@ export class ReplyWriter {
   readonly #output: Output;
   readonly #sanitizer = new StreamSanitizer();
   readonly #markdown?: MarkdownStream;
+  readonly #margin: string = '';
+  #isAtRowStart = true;
 
   constructor({ screen }: Terminal, kind: 'text' | 'thinking', stream: 'stdout' | 'stderr') {
     const output = process[stream];
     this.#screen = screen;
     this.#output = output;
     if (takesEscapes(output) && takesColour(output)) {
-      this.#markdown = new MarkdownStream({ width: () => widthOf(output), dim: kind === 'thinking' });
+      const margin = kind === 'thinking' ? THINKING_MARGIN : '';
+      this.#margin = render(dim(margin), true);
+      this.#markdown = new MarkdownStream({
+        width: () => widthOf(output) - margin.length,
+        dim: kind === 'thinking',
+      });
     } else if (kind === 'thinking') {
       screen.write(output, 'Thinking: ');
     }
   }
 
-  /** Gives whether anything showed, since a table or an open span is held back. */
+  /** Returns whether anything was shown, since a table or an open span is held back. */
   push(chunk: string): boolean {
     return this.#write(this.#sanitizer.push(chunk));
   }
 
   end(): void {
     this.#write(this.#sanitizer.end());
-    this.#screen.write(this.#output, this.#markdown?.end() ?? '');
+    this.#show(this.#markdown?.end() ?? '');
     this.#screen.endLine();
   }
 
   #write(text: string): boolean {
-    const shown = this.#markdown?.push(text.replaceAll('\r', '')) ?? text;
-    this.#screen.write(this.#output, shown);
-    return shown !== '';
+    return this.#show(this.#markdown?.push(text.replaceAll('\r', '')) ?? text);
+  }
+
+  #show(text: string): boolean {
+    if (text === '') return false;
+    const rows = this.#margin ? text.replace(/\n(?!$)/g, `\n${this.#margin}`) : text;
+    this.#screen.write(this.#output, this.#isAtRowStart ? this.#margin + rows : rows);
+    this.#isAtRowStart = text.endsWith('\n');
+    return true;
   }
 }

@@ -4,10 +4,11 @@ import { McpChatError } from '../base/errors.ts';
 import { decodeText, formatBytes } from '../base/text.ts';
 import { endsWithin, untilAborted } from '../base/waiting.ts';
 import type { Ask, LineSource, TypedInput } from './input.ts';
+import { wrapMessage } from './layout.ts';
 import { safeJson } from './sanitize.ts';
 import { type Output, Screen, takesColour, widthOf } from './screen.ts';
 import { Status } from './status.ts';
-import { dim, red, render, type Text, yellow } from './text.ts';
+import { dim, magenta, red, render, type Text, yellow } from './text.ts';
 
 export type { Ask };
 
@@ -19,7 +20,7 @@ export class Terminal {
   readonly screen = new Screen();
   readonly status = new Status(this.screen, () => this.quiet);
   quiet = false;
-  /** Called for a Ctrl-C that raw mode has kept from becoming a signal. */
+  /** Called for Esc, and for a Ctrl-C that raw mode has kept from becoming a signal. */
   onInterrupt: () => void = () => process.kill(process.pid, 'SIGINT');
   readonly #ttys = [0, 1, 2].filter(isatty);
   #typed?: TypedInput;
@@ -85,15 +86,27 @@ export class Terminal {
   }
 
   notice(message: string): void {
-    this.note(dim(message));
+    if (!this.quiet) this.say(dim(message), 'stderr');
   }
 
   warn(message: string): void {
-    this.note([yellow('Warning: '), message]);
+    if (!this.quiet) this.say([yellow('Warning: '), message], 'stderr');
   }
 
   error(message: string): void {
-    this.tell([red('Error: '), message]);
+    this.say([red('Error: '), message], 'stderr');
+  }
+
+  /** A log message from a server. */
+  log(level: string, text: string): void {
+    this.note([magenta(`[LOG/${level.toUpperCase()}]`), ' ', dim(text)]);
+  }
+
+  /** Sentences of our own, which a terminal gets wrapped between words. */
+  say(text: Text, stream: 'stdout' | 'stderr' = 'stdout'): void {
+    const output = process[stream];
+    const rendered = render(text, takesColour(output));
+    this.screen.writeLine(output, output.isTTY ? wrapMessage(rendered, widthOf(output)) : rendered);
   }
 
   async openLines(): Promise<LineSource> {
@@ -102,7 +115,7 @@ export class Terminal {
     return new PipedInput(this.screen);
   }
 
-  /** One run of questions. Those of parallel calls take turns. */
+  /** One run of questions. Those of parallel calls come one after another. */
   async dialogue<T>(converse: (ask: Ask) => Promise<T>): Promise<T> {
     const input = await this.#typedInput();
     return input.dialogue((ask) => this.status.pausedFor(() => converse(ask)));

@@ -1,7 +1,7 @@
 import { styleText } from 'node:util';
 import { sanitize } from './sanitize.ts';
 
-type Style = 'bold' | 'dim' | 'red' | 'yellow' | 'green' | 'cyan';
+type Style = 'bold' | 'dim' | 'red' | 'yellow' | 'green' | 'cyan' | 'magenta' | 'blue';
 
 /** Style is kept apart from the words until they are written, so no string ever needs to hold an escape. */
 export type Text = string | undefined | false | { style: Style; text: Text } | Text[];
@@ -12,8 +12,10 @@ export const red = (text: Text): Text => ({ style: 'red', text });
 export const yellow = (text: Text): Text => ({ style: 'yellow', text });
 export const green = (text: Text): Text => ({ style: 'green', text });
 export const cyan = (text: Text): Text => ({ style: 'cyan', text });
+export const magenta = (text: Text): Text => ({ style: 'magenta', text });
+export const blue = (text: Text): Text => ({ style: 'blue', text });
 
-/** One under another, less those that are `undefined` or `false`. */
+/** One under another, leaving out those that are `undefined` or `false`. */
 export function lines(all: Text[]): Text {
   const present = all.filter((line) => line !== undefined && line !== false);
   return present.map((line, index) => [index > 0 && '\n', line]);

@@ -194,14 +194,14 @@ describe('timing', () => {
 });
 
 describe('code', () => {
-  test('is verbatim and not wrapped', () => {
+  test('is verbatim and not wrapped, and has no fences', () => {
     const code = ['\tif (a) **b** &lt;', '', '', '```', `# ${'long '.repeat(90)}`];
-    expect(lines(['````md', ...code, '````', '*c*'].join('\n'))).toEqual(['````md', ...code, '````', 'c']);
+    expect(lines(['````md', ...code, '````', '*c*'].join('\n'))).toEqual(['┌── md', ...code, '└──', 'c']);
   });
 
   test('loses the margin of its list or quote', () => {
-    expect(lines('1. Run\n   ```\n   a\n     b\n   ```')).toEqual(['1. Run', '```', 'a', '  b', '```']);
-    expect(lines('> ```\n> a > b\n*c*')).toEqual(['```', 'a > b', 'c']);
+    expect(lines('1. Run\n   ```\n   a\n     b\n   ```')).toEqual(['1. Run', '┌──', 'a', '  b', '└──']);
+    expect(lines('> ```\n> a > b\n*c*')).toEqual(['┌──', 'a > b', 'c']);
   });
 });
 

@@ -32,7 +32,7 @@ const NAMED_ENTITIES: Record<string, string> = {
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 const graphemes = new Intl.Segmenter();
 
-/** Reads a line one character at a time, and gives out each word once no span is open around it. */
+/** Reads a line one character at a time, and emits each word once no span is open around it. */
 export class SpanReader {
   readonly #styles: Style[];
   readonly #emit: (runs: Run[]) => void;
@@ -107,7 +107,7 @@ export class SpanReader {
   }
 }
 
-/** The source with all but plain text blotted out, so any delimiter left in it is unmatched. */
+/** The source with all but plain text masked, so any delimiter left in it is unmatched. */
 function maskClosedSpans(tokens: Token[]): string {
   return tokens.map(({ type, raw }) => (type === 'text' ? raw : '.'.repeat(raw.length))).join('');
 }

@@ -3,6 +3,10 @@ import { FENCE, isUndecided, type Line, parseLine } from './line.ts';
 import { HOLD_LIMIT, SpanReader } from './spans.ts';
 import { ROW_LIMIT, Table } from './table.ts';
 
+/** Drawn in place of the fences. The name of the language follows the first. */
+const CODE_START = '┌──';
+const CODE_END = '└──';
+
 interface CodeBlock {
   quoted: boolean;
   /** The margin of the opening fence, which is no part of the code. */
@@ -137,7 +141,8 @@ export class MarkdownStream {
   #startCode({ lead, margin, text }: Line): void {
     this.#startBlock();
     const flow = new Flow(this.#page, /[^\s>]/.test(lead) ? margin : { first: '', hanging: '' });
-    this.#output += flow.write([{ text, styles: ['dim'] }]) + flow.end();
+    this.#output +=
+      flow.write([{ text: `${CODE_START} ${text.replace(FENCE, '')}`, styles: ['dim'] }]) + flow.end();
     const quoted = lead.includes('>');
     this.#code = {
       quoted,
@@ -157,7 +162,7 @@ export class MarkdownStream {
     const text = this.#held.replace(code.lead, '');
     if (!code.midLine && code.closingFence.test(text)) {
       this.#takeHeld();
-      this.#output += paint({ text: text.trim(), styles: ['dim'] });
+      this.#output += paint({ text: CODE_END, styles: ['dim'] });
       this.#code = undefined;
     } else this.#writeCode(code);
     this.#output += '\n';
