@@ -13,7 +13,7 @@ export function addLauncher(folder) {
   // One function, all in ASCII, which V8 can hold as it is read: one copy, at one byte a character.
   const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
   const source = readFileSync(bundle, 'utf8').replace(/[\u0080-\uffff]/g, escaped);
-  writeFileSync(bundle, `(function (require, __filename, __dirname) {${source}})`);
+  writeFileSync(bundle, `(function (require, __filename, __dirname) {${source}\n})`);
   copyFileSync('scripts/build/launcher.cjs', launcher);
   chmodSync(launcher, 0o755);
   saveBytecode(launcher);
@@ -22,8 +22,13 @@ export function addLauncher(folder) {
 /** V8 compiles a function when it is first called. So the common commands are run, each adding to what is saved. */
 function saveBytecode(launcher) {
   const runAndSave = `
-    const { script, bytecode } = require(process.argv[1]);
-    process.on('exit', () => fs.writeFileSync(bytecode, script.createCachedData()));`;
+    const { script, bytecodeFile, checksumOf } = require(process.argv[1]);
+    process.on('exit', () => {
+      const bytecode = script.createCachedData();
+      const checksum = Buffer.alloc(4);
+      checksum.writeUInt32LE(checksumOf(bytecode));
+      fs.writeFileSync(bytecodeFile, Buffer.concat([checksum, bytecode]));
+    });`;
   const run = (args, env) =>
     spawnSync(process.execPath, ['--eval', runAndSave, '--', launcher, '--dotenv', devNull, ...args], {
       env: { NWS_BASE_URL: NOWHERE, ...env },

@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { formatNumber } from '../../src/base/text.ts';
+import { VERSION } from '../../src/base/version.ts';
 import { clip, paragraph } from '../../src/terminal/layout.ts';
-import { BIN, run } from '../support/cli.ts';
+import { BIN, run, scratchFolder } from '../support/cli.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 
 test.each([
@@ -27,12 +28,35 @@ test.each([0, 999, 1000, 123_456, 1_234_567, -1000])('%d is written as the local
 
 test('the Node that built the command accepts its bytecode', (context) => {
   const report = `
-    const { script, bytecode } = require(process.argv[1]);
-    console.log(JSON.stringify({ saved: fs.existsSync(bytecode), rejected: script.cachedDataRejected }));`;
+    const { script, bytecodeFile } = require(process.argv[1]);
+    console.log(JSON.stringify({ saved: fs.existsSync(bytecodeFile), rejected: script.cachedDataRejected }));`;
   const printed = execFileSync(process.execPath, ['--eval', report, '--', BIN, '--version'], { env: {} });
   const { saved, rejected } = JSON.parse(/^\{.*/m.exec(String(printed))[0]);
 
   expect(readdirSync(dirname(BIN)).filter((name) => name.endsWith('.v8'))).toHaveLength(1);
   context.skip(!saved, 'another Node built it');
   expect(rejected).toBe(false);
+});
+
+/** A copy of the built command, with one of its files changed. */
+function versionAfter(change: (bytes: Buffer) => Buffer, isChosen: (name: string) => boolean) {
+  const folder = scratchFolder();
+  cpSync(dirname(BIN), folder, { recursive: true });
+  const file = join(folder, readdirSync(folder).find(isChosen));
+  writeFileSync(file, change(readFileSync(file)));
+  return String(execFileSync(process.execPath, [join(folder, 'bin.js'), '--version'], { env: {} }));
+}
+
+test.each([
+  ['partly zeroed', (bytes) => bytes.fill(0, 8192, 12_288)],
+  ['cut short', (bytes) => bytes.subarray(0, 100_000)],
+  ['empty', () => Buffer.alloc(0)],
+])('bytecode that is %s is not used', (_, damage) => {
+  expect(versionAfter(damage, (name) => name.endsWith('.v8'))).toBe(`${VERSION}\n`);
+});
+
+test('an edit of the bundle takes effect, even if it keeps its length', () => {
+  const edited = VERSION.replace(/\d/g, '7');
+  const edit = (bytes) => Buffer.from(String(bytes).replaceAll(`"${VERSION}"`, `"${edited}"`));
+  expect(versionAfter(edit, (name) => name === 'main.js')).toBe(`${edited}\n`);
 });
