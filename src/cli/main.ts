@@ -32,7 +32,7 @@ export async function main(argv: string[], signal: AbortSignal): Promise<number>
     return EXIT_CODES[error.code];
   } finally {
     await context?.close();
-    await terminal.close();
+    await terminal.close(signal);
   }
 }
 

@@ -76,6 +76,8 @@ function mistakeInWords({ command, options, operands }: Invocation): string | un
   }
   if (isRepl && options.attach) return '--attach goes with -p TEXT. In the chat, type /attach FILE.';
   if (isRepl && options.dryRun) return '--dry-run goes with -p TEXT.';
+  const fromStdin = [options.print, ...(options.attach ?? [])].filter((word) => word === '-');
+  if (fromStdin.length > 1) return 'Standard input can be read only once, so give - only once.';
   return undefined;
 }
 
