@@ -1,6 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 const INSTALLS = 'test/package/install/**/*.test.ts';
+const BROWSER = 'test/browser/**/*.test.ts';
 
 export default defineConfig({
   test: {
@@ -11,7 +12,9 @@ export default defineConfig({
     hookTimeout: 60_000,
     expect: { poll: { timeout: 20_000, interval: 20 } },
     projects: [
-      { extends: true, test: { name: 'main', include: ['test/**/*.test.ts'], exclude: [INSTALLS] } },
+      { extends: true, test: { name: 'main', include: ['test/**/*.test.ts'], exclude: [INSTALLS, BROWSER] } },
+      // `npm run test:browser`, which needs Chromium on PATH.
+      { extends: true, test: { name: 'browser', include: [BROWSER] } },
       // `npm run test:package`. These are slow, and need the npm registry.
       {
         extends: true,

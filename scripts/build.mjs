@@ -4,8 +4,10 @@ import { build } from 'esbuild';
 import { addLauncher } from './build/bytecode.mjs';
 import { writeDeclarations } from './build/declarations.mjs';
 import { licencesOf } from './build/licences.mjs';
+import { shrinkSourceMap } from './build/source-map.mjs';
 
 const dist = process.argv[2] ?? 'dist';
+const forCoverage = process.argv.includes('--for-coverage');
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 const common = {
@@ -23,8 +25,7 @@ const program = {
   format: 'cjs',
   supported: { 'dynamic-import': false },
   outdir: `${dist}/cli`,
-  minify: true,
-  lineLimit: 200,
+  ...(!forCoverage && { minify: true, lineLimit: 200 }),
   define: { 'import.meta.url': 'importMetaUrl' },
   banner: { js: "'use strict'; const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
   alias: {
@@ -55,12 +56,20 @@ const sharedUndici = {
 
 rmSync(dist, { recursive: true, force: true });
 const results = await Promise.all([
-  build({ ...program, entryPoints: { main: 'src/bin.ts' }, plugins: [sharedUndici] }),
+  build({
+    ...program,
+    entryPoints: { main: 'src/bin.ts' },
+    sourcemap: forCoverage ? 'linked' : 'external',
+    plugins: [sharedUndici],
+  }),
   build({ ...program, entryPoints: { weather: 'src/demo/weather.ts', undici: 'undici' } }),
   build({ ...library, entryPoints: ['src/index.ts'], plugins: [sharedUndici] }),
 ]);
 writeFileSync(`${dist}/cli/package.json`, '{ "type": "commonjs" }\n');
-addLauncher(`${dist}/cli`);
+if (!forCoverage) {
+  shrinkSourceMap(`${dist}/cli/main.js.map`);
+  addLauncher(`${dist}/cli`);
+}
 // `open` runs this script from beside its own code, on a Linux that may have none.
 copyFileSync('node_modules/open/xdg-open', `${dist}/cli/xdg-open`);
 

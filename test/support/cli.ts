@@ -46,6 +46,7 @@ export function cleanEnvironment(home: string, extra: RunOptions['env'] = {}): R
     MCP_CHAT_HOME: join(home, 'state'),
     ANTHROPIC_BASE_URL: NOWHERE,
     NWS_BASE_URL: NOWHERE,
+    NODE_V8_COVERAGE: process.env.MCP_CHAT_TEST_COVERAGE,
     ...extra,
   };
   return Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined));

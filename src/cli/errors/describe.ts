@@ -1,12 +1,13 @@
 import type { ErrorCode, McpChatError } from '../../base/errors.ts';
 import { withAdvice } from './advice.ts';
+import { sourceStack } from './stack.ts';
 
 /** An error as the user reads it. With `-v`, a bug of ours shows where in the source it arose. */
 export function describeError(error: McpChatError, verbose = false): string {
   if (error.code !== 'internal') return withAdvice(error);
   if (!verbose || !(error.cause instanceof Error))
     return `${error.message}\nRun it again with -v to see where.`;
-  return `${error.message}\n${error.cause.stack}`;
+  return `${error.message}\n${sourceStack(error.cause)}`;
 }
 
 /** The `error` of `--json` and `--jsonl`. */
