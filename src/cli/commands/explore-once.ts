@@ -4,11 +4,11 @@ import { AmbiguousName } from '../../mcp/catalog.ts';
 import type { CommandContext } from '../context/context.ts';
 import { errorAsJson } from '../errors/describe.ts';
 import { EXIT_CODES } from '../errors/exit-codes.ts';
-import { call } from '../explorer/call.ts';
+import { call } from '../explorer/calls/call.ts';
 import type { Answer, Command } from '../explorer/command.ts';
 import { prompt, prompts } from '../explorer/prompts.ts';
 import { read, resources } from '../explorer/resources.ts';
-import { tools } from '../explorer/tools.ts';
+import { tools } from '../explorer/tools/tools.ts';
 
 const LISTS: Record<string, Command['run']> = { tools, resources, prompts };
 const REQUESTS: Record<string, Command['run']> = { call, read, prompt };

@@ -3,14 +3,14 @@ import { didYouMean } from '../../base/text.ts';
 import { paragraph } from '../../terminal/layout.ts';
 import { bold, lines, type Text } from '../../terminal/text.ts';
 import { splitLine } from '../tool-arguments/split-line.ts';
-import { call } from './call.ts';
+import { call } from './calls/call.ts';
+import { inspect } from './calls/inspect.ts';
 import type { Answer, Commands, Explorer } from './command.ts';
-import { inspect } from './inspect.ts';
 import { describeServer } from './listing.ts';
 import { prompt, prompts } from './prompts.ts';
 import { reload } from './reload.ts';
 import { read, resources } from './resources.ts';
-import { tools } from './tools.ts';
+import { tools } from './tools/tools.ts';
 
 /** The width from which help has room for a summary beside each command. */
 const TWO_COLUMNS = 70;

@@ -5,7 +5,7 @@ import { knownValues } from '../ask/questions.ts';
 import { splitLine } from '../tool-arguments/split-line.ts';
 import type { Commands, Explorer } from './command.ts';
 import { allPrompts, schemaOf } from './prompts.ts';
-import { findTool } from './tools.ts';
+import { findTool } from './tools/tools.ts';
 import { completeUri } from './uri-completion.ts';
 
 /** The last word, in which a backslash may escape a space. */

@@ -1,8 +1,8 @@
 import type { Tool } from '@modelcontextprotocol/client';
-import { isObject } from '../../base/json.ts';
-import { catalog, findByName, type Owned } from '../../mcp/catalog.ts';
-import { type Answer, type Explorer, fromEachServer, rawEntries } from './command.ts';
-import { toolList } from './listing.ts';
+import { isObject } from '../../../base/json.ts';
+import { catalog, findByName, type Owned } from '../../../mcp/catalog.ts';
+import { type Answer, type Explorer, fromEachServer, rawEntries } from '../command.ts';
+import { toolList } from '../listing.ts';
 
 export async function tools([name]: string[], explorer: Explorer): Promise<Answer> {
   const { answers, error } = await fromEachServer(explorer, (server) => server.tools(explorer.signal));
@@ -15,7 +15,7 @@ export async function tools([name]: string[], explorer: Explorer): Promise<Answe
   const tool = findByName(all, name, 'tool');
   const { raw } = await tool.server.tools(explorer.signal);
   const sent = raw.filter((entry) => isObject(entry) && entry.name === tool.item.name);
-  const { toolDetails } = await import('./tool-details.ts');
+  const { toolDetails } = await import('./details.ts');
   return {
     text: toolDetails(tool, all, explorer),
     json: { tools: rawEntries([[tool.server, { raw: sent }]]) },

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { McpChatError, messageOf } from '../../base/errors.ts';
-import { count, cut, formatBytes, formatDuration } from '../../base/text.ts';
-import { type Ending, forModel } from '../../chat/calls.ts';
-import { safeJson } from '../../terminal/sanitize.ts';
-import { bold, dim, lines } from '../../terminal/text.ts';
-import type { Answer, Explorer } from './command.ts';
-import { indented, section } from './tool-details.ts';
+import { McpChatError, messageOf } from '../../../base/errors.ts';
+import { count, cut, formatBytes, formatDuration } from '../../../base/text.ts';
+import { type Ending, forModel } from '../../../chat/calls.ts';
+import { safeJson } from '../../../terminal/sanitize.ts';
+import { bold, dim, lines } from '../../../terminal/text.ts';
+import type { Answer, Explorer } from '../command.ts';
+import { indented, section } from '../tools/details.ts';
 
 const MAX_RAW_STRING = 10_000;
 

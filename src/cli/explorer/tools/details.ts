@@ -1,16 +1,16 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import { join } from 'shlex';
-import { aliasesOf } from '../../chat/toolbox.ts';
-import { defineTool } from '../../claude/tool-definition.ts';
-import type { Owned } from '../../mcp/catalog.ts';
-import { type Parameter, parametersOf } from '../../schema/parameters.ts';
-import { paragraph } from '../../terminal/layout.ts';
-import { safeJson } from '../../terminal/sanitize.ts';
-import { bold, dim, lines, type Text } from '../../terminal/text.ts';
-import type { Invocation } from '../command-line/parse.ts';
-import type { Explorer } from './command.ts';
-import { commandFor } from './command-for.ts';
-import { exampleCall } from './examples.ts';
+import { aliasesOf } from '../../../chat/toolbox.ts';
+import { defineTool } from '../../../claude/tool-definition.ts';
+import type { Owned } from '../../../mcp/catalog.ts';
+import { type Parameter, parametersOf } from '../../../schema/parameters.ts';
+import { paragraph } from '../../../terminal/layout.ts';
+import { safeJson } from '../../../terminal/sanitize.ts';
+import { bold, dim, lines, type Text } from '../../../terminal/text.ts';
+import type { Invocation } from '../../command-line/parse.ts';
+import type { Explorer } from '../command.ts';
+import { commandFor } from '../command-for.ts';
+import { exampleCall } from '../examples.ts';
 
 export function toolDetails(tool: Owned<Tool>, all: Owned<Tool>[], { context }: Explorer): Text {
   const { item, label } = tool;

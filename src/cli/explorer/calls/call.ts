@@ -1,11 +1,11 @@
-import { withStructuredText } from '../../base/content.ts';
-import { McpChatError } from '../../base/errors.ts';
-import type { Ending } from '../../chat/calls.ts';
-import type { CheckedResult } from '../../mcp/server.ts';
-import { type Answer, type Explorer, required } from './command.ts';
-import { showParts } from './content.ts';
-import { gatherArguments } from './gather-arguments.ts';
-import { findTool } from './tools.ts';
+import { withStructuredText } from '../../../base/content.ts';
+import { McpChatError } from '../../../base/errors.ts';
+import type { Ending } from '../../../chat/calls.ts';
+import type { CheckedResult } from '../../../mcp/server.ts';
+import { type Answer, type Explorer, required } from '../command.ts';
+import { showParts } from '../content.ts';
+import { gatherArguments } from '../gather-arguments.ts';
+import { findTool } from '../tools/tools.ts';
 
 /** The user typed this call, so it is neither asked about nor capped. */
 export async function call([name, ...words]: string[], explorer: Explorer): Promise<Answer> {
