@@ -1,4 +1,5 @@
 // Runs the scored client scenarios of the official MCP conformance suite against our own code.
+// Given the names of scenarios, it runs only those.
 import { execFile, execFileSync, execSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -63,7 +64,7 @@ function scoredScenarios(revision: string): string[] {
   return yaml.parse(readFileSync(join(suite, 'requirements', `${revision}.yaml`), 'utf8')).client;
 }
 
-/** One at a time, since only then does the suite also judge a client's exit, and some checks are timed. */
+/** Runs one scenario in a process of its own, because only then does the suite also judge the client's exit. */
 async function faultsOf(node: string, revision: string, scenario: string): Promise<string[]> {
   const folder = join(results, revision, scenario);
   const shim = new URL('loopback.mjs', import.meta.url).href;
@@ -72,7 +73,7 @@ async function faultsOf(node: string, revision: string, scenario: string): Promi
     ...['--command', `"${process.execPath}" client.mjs`, '--output-dir', folder],
     ...['--scenario', scenario, '--spec-version', revision, '--force'],
   ];
-  const verdict = await promisify(execFile)(node, args, { cwd: cache }).then(
+  const exitFaults = await promisify(execFile)(node, args, { cwd: cache }).then(
     () => [],
     () => [`The suite failed it. See ${folder}`],
   );
@@ -84,13 +85,16 @@ async function faultsOf(node: string, revision: string, scenario: string): Promi
     .filter(({ status }) => status === 'FAILURE' || status === 'WARNING')
     .map(({ id, description, errorMessage }) => `${id}: ${errorMessage ?? description}`);
   if (!checks.some(({ status }) => status === 'SUCCESS')) faults.push('No check succeeded.');
-  return [...faults, ...verdict];
+  return [...faults, ...exitFaults];
 }
 
 const node = suiteNode();
 await prepare();
+const chosen = process.argv.slice(2);
 const waiting = REVISIONS.flatMap((revision) =>
-  scoredScenarios(revision).map((scenario) => ({ revision, scenario })),
+  scoredScenarios(revision)
+    .filter((scenario) => chosen.length === 0 || chosen.includes(scenario))
+    .map((scenario) => ({ revision, scenario })),
 );
 const total = waiting.length;
 let passed = 0;
