@@ -2,29 +2,29 @@ import { McpChatError } from '../../base/errors.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
 import { Connection } from '../connection.ts';
 import { type ConnectionContext, MODERN_REVISION, type Protocol } from '../options.ts';
-import { Endpoint } from './endpoint.ts';
 import { DROPPED, PROBE_UNANSWERED, Refusal } from './failures.ts';
+import { Fetcher } from './fetcher.ts';
 import { SseTransport } from './sse.ts';
 import { StreamableTransport } from './streamable.ts';
 
 /** One for each server, so that a login which could not be saved still outlasts a connection. */
-const endpoints = new WeakMap<ConnectionContext, Endpoint>();
+const fetchers = new WeakMap<ConnectionContext, Fetcher>();
 
 export async function connectHttp(
   spec: HttpSpec,
   context: ConnectionContext,
   signal: AbortSignal,
 ): Promise<Connection> {
-  const endpoint = endpoints.get(context) ?? new Endpoint(spec, context);
-  endpoints.set(context, endpoint);
+  const fetcher = fetchers.get(context) ?? new Fetcher(spec, context);
+  fetchers.set(context, fetcher);
   const { protocol } = context.options;
   const mayBeOld = protocol !== MODERN_REVISION;
   const overSse = (): Promise<Connection> =>
-    Connection.open(new SseTransport(endpoint, context), 'legacy', context, signal);
+    Connection.open(new SseTransport(fetcher, context), 'legacy', context, signal);
 
   async function overStreamable(era: Protocol): Promise<Connection> {
     try {
-      return await Connection.open(new StreamableTransport(endpoint, context), era, context, signal);
+      return await Connection.open(new StreamableTransport(fetcher, context), era, context, signal);
     } catch (error) {
       if (era !== 'auto' || ownCause(error)?.message !== DROPPED) throw error;
       // Some legacy servers hang up on a request that they don't know.

@@ -6,11 +6,11 @@ import { idInFragment } from '../stdio/framing.ts';
 import { SessionExpired } from '../transport.ts';
 import { isEventStream, tapEvents } from './bodies.ts';
 import { MALFORMED, notMcp, Refusal } from './failures.ts';
-import { effortFor, HttpTransport } from './transport.ts';
+import { HttpTransport, renewalLimitOf } from './transport.ts';
 
 /** The old HTTP+SSE transport: we post each message, and all answers come on one stream. */
 export class SseTransport extends HttpTransport {
-  readonly #transport = new SSEClientTransport(this.endpoint.url, {
+  readonly #transport = new SSEClientTransport(this.fetcher.url, {
     fetch: (url, init = {}) => (init.method === 'POST' ? this.#deliver(url, init) : this.#listen(url, init)),
   });
   readonly #posting = new Map<string, AbortController>();
@@ -46,7 +46,7 @@ export class SseTransport extends HttpTransport {
     if (id) this.#posting.set(id, canceller);
     try {
       const signal = anySignal(init.signal ?? undefined, canceller.signal);
-      const response = await this.endpoint.fetch(url, { ...init, signal }, effortFor(init));
+      const response = await this.fetcher.fetch(url, { ...init, signal }, renewalLimitOf(init));
       await response.body?.cancel();
       return new Response(null, response);
     } catch (error) {
@@ -61,7 +61,7 @@ export class SseTransport extends HttpTransport {
   /** The session lasts as long as this stream, so the SDK is not left to open it again. */
   async #listen(url: string | URL, init: RequestInit): Promise<Response> {
     try {
-      const response = await this.endpoint.fetch(url, init, 'login');
+      const response = await this.fetcher.fetch(url, init, 'login');
       if (!response.ok) return response;
       if (!isEventStream(response)) throw new McpChatError('connect', notMcp(response));
       return tapEvents(response, init, {

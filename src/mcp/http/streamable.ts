@@ -13,7 +13,7 @@ import { MAX_MESSAGE_BYTES } from '../options.ts';
 import { SessionExpired } from '../transport.ts';
 import { isEventStream, readText, tapEvents } from './bodies.ts';
 import { DROPPED, isPage, MALFORMED, notMcp, PROBE_UNANSWERED, Refusal } from './failures.ts';
-import { effortFor, GRACE_MS, HttpTransport } from './transport.ts';
+import { GRACE_MS, HttpTransport, renewalLimitOf } from './transport.ts';
 
 const PING = JSON.stringify({ jsonrpc: '2.0', id: 'session-check', method: 'ping' });
 
@@ -57,14 +57,14 @@ export class StreamableTransport extends HttpTransport {
 
   #transport(fetch: FetchLike): StreamableHTTPClientTransport {
     const options = { fetch, sessionId: this.#sessionId, protocolVersion: this.#protocolVersion };
-    const transport = new StreamableHTTPClientTransport(this.endpoint.url, options);
+    const transport = new StreamableHTTPClientTransport(this.fetcher.url, options);
     void transport.start();
     return transport;
   }
 
   #tell(message: JSONRPCMessage): Promise<void> {
     this.#background ??= this.#transport(async (url, init = {}) => {
-      const response = await this.endpoint.fetch(url, init, effortFor(init));
+      const response = await this.fetcher.fetch(url, init, renewalLimitOf(init));
       if (!response.ok) return response;
       if (init.method === 'GET' && isEventStream(response)) {
         return tapEvents(response, init, { message: (text) => this.read(text), end: () => {} });
@@ -113,7 +113,7 @@ export class StreamableTransport extends HttpTransport {
     url: string | URL,
     init: RequestInit,
   ): Promise<Response> {
-    const response = await this.endpoint.fetch(url, init, 'login').catch(async (error: unknown) => {
+    const response = await this.fetcher.fetch(url, init, 'login').catch(async (error: unknown) => {
       throw init.method === 'POST' && (await this.#sessionIsGone(error, url, init))
         ? new SessionExpired()
         : error;
@@ -149,7 +149,7 @@ export class StreamableTransport extends HttpTransport {
     const isSign = (sign: unknown): boolean => sign instanceof Refusal && [400, 404].includes(sign.status);
     if (this.#sessionId === undefined || !isSign(error)) return false;
     this.trace('sent', 'message', JSON.parse(PING));
-    return this.endpoint.fetch(url, { ...init, body: PING }, 'none').then(() => false, isSign);
+    return this.fetcher.fetch(url, { ...init, body: PING }, 'none').then(() => false, isSign);
   }
 
   /** Fails a request, unless it has its answer, and lets go of its connection. */

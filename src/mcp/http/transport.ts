@@ -4,22 +4,22 @@ import { isObject, parseJson } from '../../base/json.ts';
 import { endsWithin } from '../../base/waiting.ts';
 import type { ConnectionContext } from '../options.ts';
 import { BaseTransport, SessionExpired } from '../transport.ts';
-import type { Effort, Endpoint } from './endpoint.ts';
+import type { Fetcher, RenewalLimit } from './fetcher.ts';
 
 /** How long a server gets for each small step of parting. */
 export const GRACE_MS = 1000;
 
 /** What the two HTTP transports share. The SDK sends the requests; we read the answers. */
 export abstract class HttpTransport extends BaseTransport {
-  protected readonly endpoint: Endpoint;
+  protected readonly fetcher: Fetcher;
   protected lost?: McpChatError;
   readonly #posts = new Set<Promise<void>>();
   #expired = false;
   #closing?: Promise<void>;
 
-  constructor(endpoint: Endpoint, context: ConnectionContext) {
+  constructor(fetcher: Fetcher, context: ConnectionContext) {
     super(context);
-    this.endpoint = endpoint;
+    this.fetcher = fetcher;
   }
 
   protected abstract post(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void>;
@@ -83,7 +83,7 @@ export abstract class HttpTransport extends BaseTransport {
 }
 
 /** No browser opens for a request that the user is not waiting for. */
-export function effortFor({ method, body }: RequestInit): Effort {
+export function renewalLimitOf({ method, body }: RequestInit): RenewalLimit {
   if (method === 'DELETE') return 'none';
   const message = typeof body === 'string' ? parseJson(body) : undefined;
   return isObject(message) && message.method !== 'notifications/cancelled' ? 'login' : 'refresh';

@@ -36,7 +36,7 @@ export class Login {
   readonly #setting: Setting;
   readonly #file: TokenFile;
   /** Requests that are refused together take turns, and the later ones find the first one's token. */
-  readonly #turns = new Queue();
+  readonly #renewals = new Queue();
   #loaded?: Promise<void>;
   #grant?: Grant;
   #source: Renewal = 'refresh';
@@ -58,7 +58,7 @@ export class Login {
 
   renew(challenge: Challenge): Promise<Renewal> {
     const earlierFailure = this.#failure;
-    return this.#turns.run(async () => {
+    return this.#renewals.run(async () => {
       // A user who has just said no is not asked again for each request in the queue.
       if (this.#failure !== earlierFailure) throw this.#failure;
       return this.#renew(challenge).catch((error: unknown) => {
@@ -70,11 +70,12 @@ export class Login {
 
   async #renew(challenge: Challenge): Promise<Renewal> {
     const { resourceMetadataUrl, signal, needsScope } = challenge;
-    const flow = { ...this.#setting, resourceMetadataUrl, signal };
+    const attempt = { ...this.#setting, resourceMetadataUrl, signal };
     const renewed = await this.#file.locked(async () => {
       await this.#load();
       if (this.#hasBetterToken(challenge)) return true;
-      const grant = challenge.mayRefresh && this.#grant?.refreshToken && (await refresh(flow, this.#grant));
+      const grant =
+        challenge.mayRefresh && this.#grant?.refreshToken && (await refresh(attempt, this.#grant));
       if (grant) await this.#keep(grant, 'refresh');
       return Boolean(grant);
     }, signal);
@@ -84,7 +85,7 @@ export class Login {
     const { showLogin } = auth;
     if (!showLogin || !challenge.mayAsk) throw this.#needsTerminal(challenge);
     signal?.throwIfAborted();
-    const grant = await logIn(flow, {
+    const grant = await logIn(attempt, {
       scope: needsScope ? computeScopeUnion(this.#grant?.scope, challenge.scope) : challenge.scope,
       clientFor: (issuer) => this.#givenClient(issuer),
       ask: (url, wait) =>

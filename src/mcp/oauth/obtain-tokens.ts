@@ -19,7 +19,7 @@ import type { Grant } from './token-file.ts';
 const MAX_OAUTH_BYTES = 1024 * 1024;
 
 /** What one refresh or one login works with. */
-export interface Flow {
+export interface Attempt {
   spec: HttpSpec;
   secrets: ServerSecrets;
   fetch: FetchLike;
@@ -29,8 +29,8 @@ export interface Flow {
 }
 
 /** Gives nothing if the authorization server wants a new login. */
-export function refresh(flow: Flow, previous: Grant): Promise<Grant | undefined> {
-  const { spec, secrets, resourceMetadataUrl } = flow;
+export function refresh(attempt: Attempt, previous: Grant): Promise<Grant | undefined> {
+  const { spec, secrets, resourceMetadataUrl } = attempt;
   const client = { ...previous, clientSecret: spec.clientSecret ?? previous.clientSecret };
   // The SDK sends nothing to an issuer other than the previous one. No page is shown, so none redirects.
   const provider = new Provider({
@@ -39,7 +39,7 @@ export function refresh(flow: Flow, previous: Grant): Promise<Grant | undefined>
     previous,
     clientFor: () => client,
   });
-  return explaining(flow, async (fetchFn) => {
+  return explaining(attempt, async (fetchFn) => {
     await auth(provider, { serverUrl: spec.url, resourceMetadataUrl, fetchFn }).catch((error: unknown) => {
       if (!(error instanceof OAuthError)) throw error;
     });
@@ -54,9 +54,9 @@ export interface LoginSteps {
   ask(url: URL, wait: () => Promise<URLSearchParams>): Promise<URLSearchParams>;
 }
 
-export function logIn(flow: Flow, { scope, clientFor, ask }: LoginSteps): Promise<Grant> {
-  const { spec, secrets, resourceMetadataUrl, signal } = flow;
-  return explaining(flow, async (fetchFn) => {
+export function logIn(attempt: Attempt, { scope, clientFor, ask }: LoginSteps): Promise<Grant> {
+  const { spec, secrets, resourceMetadataUrl, signal } = attempt;
+  return explaining(attempt, async (fetchFn) => {
     // Found first, because how we register depends on it.
     const discovery = await discoverOAuthServerInfo(spec.url, { resourceMetadataUrl, fetchFn });
     const callback = await Callback.listen();
@@ -91,12 +91,12 @@ export function logIn(flow: Flow, { scope, clientFor, ask }: LoginSteps): Promis
   });
 }
 
-/** Runs a flow with a `fetch` that is bounded and can be aborted, and words its failure for the user. */
-async function explaining<T>(flow: Flow, run: (fetch: FetchLike) => Promise<T>): Promise<T> {
+/** Runs an attempt with a `fetch` that is bounded and can be aborted, and words its failure for the user. */
+async function explaining<T>(attempt: Attempt, run: (fetch: FetchLike) => Promise<T>): Promise<T> {
   // The SDK takes an unreachable server for a refusal, and would go on to the next step.
   let unreachable: McpChatError | undefined;
   const fetch: FetchLike = async (url, init) => {
-    const response = await flow.fetch(url, { ...init, signal: flow.signal }).catch((error: unknown) => {
+    const response = await attempt.fetch(url, { ...init, signal: attempt.signal }).catch((error: unknown) => {
       unreachable = networkFailure(error, url);
       throw error;
     });
@@ -108,8 +108,8 @@ async function explaining<T>(flow: Flow, run: (fetch: FetchLike) => Promise<T>):
     return outcome;
   } catch (error) {
     if (error instanceof McpChatError && error !== unreachable) throw error;
-    const reason = unreachable?.message ?? reasonOf(error, flow.secrets);
-    throw new McpChatError('connect', `Could not log in to ${withoutQuery(flow.spec.url)}: ${reason}`);
+    const reason = unreachable?.message ?? reasonOf(error, attempt.secrets);
+    throw new McpChatError('connect', `Could not log in to ${withoutQuery(attempt.spec.url)}: ${reason}`);
   }
 }
 

@@ -11,7 +11,7 @@ import type { Grant } from './token-file.ts';
 
 export type OAuthClient = Pick<Grant, 'clientId' | 'clientSecret' | 'clientAuthMethod'>;
 
-export interface FlowOptions {
+export interface ProviderOptions {
   redirectUrl: string;
   state?: string;
   secrets: ServerSecrets;
@@ -28,13 +28,13 @@ export class Provider implements OAuthClientProvider {
   grant?: Grant;
   loginUrl?: URL;
 
-  readonly #options: FlowOptions;
+  readonly #options: ProviderOptions;
   #previous?: Grant;
   #client?: OAuthClient;
   #discovery?: OAuthDiscoveryState;
   #verifier = '';
 
-  constructor(options: FlowOptions) {
+  constructor(options: ProviderOptions) {
     this.#options = options;
     this.#previous = options.previous;
   }

@@ -7,13 +7,13 @@ import { networkFailure, redirectOf, refusalOf } from './failures.ts';
 import { ServerSecrets } from './secrets.ts';
 
 /** How far a request may go to get a token. One that the user is not waiting for opens no browser. */
-export type Effort = 'none' | 'refresh' | 'login';
+export type RenewalLimit = 'none' | 'refresh' | 'login';
 
 /** A refresh, then a login, then one for a wider scope. */
 const MAX_RENEWALS = 3;
 
 /** A server's URL and the credentials for it, which outlast any one connection. */
-export class Endpoint {
+export class Fetcher {
   readonly url: URL;
   readonly #headers: Headers;
   readonly #secrets: ServerSecrets;
@@ -30,7 +30,7 @@ export class Endpoint {
   }
 
   /** Gives a success, or a redirect within the origin for the SDK to follow. Anything else is thrown. */
-  async fetch(url: string | URL, init: RequestInit, effort: Effort): Promise<Response> {
+  async fetch(url: string | URL, init: RequestInit, limit: RenewalLimit): Promise<Response> {
     const tried: Renewal[] = [];
     for (;;) {
       const token = await this.#login?.token();
@@ -47,7 +47,7 @@ export class Endpoint {
       const canHelp = needsScope
         ? !tried.includes('step-up')
         : response.status === 401 && tried.every((renewal) => renewal === 'refresh');
-      if (!this.#login || effort === 'none' || !canHelp || tried.length === MAX_RENEWALS) throw refusal;
+      if (!this.#login || limit === 'none' || !canHelp || tried.length === MAX_RENEWALS) throw refusal;
 
       // A request that was refused for its token never ran, so it is safe to send again.
       const renewal = await this.#login.renew({
@@ -55,7 +55,7 @@ export class Endpoint {
         refusedToken: token,
         needsScope,
         mayRefresh: !needsScope && tried.length === 0,
-        mayAsk: effort === 'login',
+        mayAsk: limit === 'login',
         signal: init.signal ?? undefined,
       });
       tried.push(renewal);
