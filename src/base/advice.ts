@@ -14,6 +14,8 @@ export type Advice =
   | 'use-client-id'
   | 'use-auth-header'
   | 'other-callback-url'
+  | 'wider-scope'
+  | 'logout'
   | 'other-model'
   | 'no-stream'
   | 'stream'

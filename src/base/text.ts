@@ -1,9 +1,9 @@
 import leven from 'leven';
 
-/** The text of UTF-8 bytes, without its BOM. Returns `undefined` if they are not UTF-8. */
-export function decodeText(bytes: Uint8Array): string | undefined {
+/** The text of these bytes, without its BOM. Returns `undefined` if they are not in that encoding. */
+export function decodeText(bytes: Uint8Array, encoding = 'utf-8'): string | undefined {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch {
     return undefined;
   }
