@@ -1,9 +1,9 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import { McpChatError } from '../../base/errors.ts';
-import type { Finding } from '../../base/findings.ts';
 import { count, excerpt } from '../../base/text.ts';
+import { toCheckFinding } from '../../check/check-server.ts';
 import { type Examination, examine } from '../../check/examine.ts';
-import { type Level, RULES, type RuleId } from '../../check/rules.ts';
+import { type Level, RULES } from '../../check/rules.ts';
 import type { ServerSpec } from '../../config/server-spec.ts';
 import { fullName } from '../../mcp/catalog.ts';
 import { paragraph } from '../../terminal/layout.ts';
@@ -23,7 +23,7 @@ export async function check(context: CommandContext): Promise<number> {
     Promise.all(prepared.specs.map((spec) => examineOne(spec, context))),
   );
   const findings = examined.flatMap(({ server, findings: found }) =>
-    found.map((one) => toJson(one, server.name)),
+    found.map((one) => toCheckFinding(one, server.name)),
   );
   const tally = (level: Level): number => findings.filter((one) => one.level === level).length;
   const totals = `${count(tally('error'), 'error')} and ${count(tally('warning'), 'warning')}`;
@@ -50,21 +50,6 @@ function examineOne(spec: ServerSpec, context: CommandContext): Promise<Examinat
     skipsProbe: context.invocation.options.protocol === 'legacy',
     signal: context.signal,
   });
-}
-
-function toJson(
-  { rule, tool, path, message }: Finding<RuleId>,
-  server: string,
-): { level: Level } & Record<string, unknown> {
-  const { level, why, fix } = RULES[rule];
-  return {
-    rule,
-    level,
-    server,
-    tool: tool ?? null,
-    path: path ?? null,
-    message: [message, why, fix].filter(Boolean).join(' '),
-  };
 }
 
 function report({ server, findings, failure }: Examination, { terminal }: CommandContext): Text {
