@@ -4,6 +4,15 @@ import { type Parameter, toParameter } from './parameters.ts';
 import { allowsOthers, fieldSchema, type Shape, shapeOf } from './shape.ts';
 import { upgradeSchema } from './upgrade.ts';
 
+const STRUCTURE_KEYWORDS = [
+  'properties',
+  'required',
+  'additionalProperties',
+  'patternProperties',
+  'prefixItems',
+  'items',
+];
+
 /**
  * One place in the values that a schema describes: the whole value, a field of it, or an item of a list.
  * Children are made on demand, through `$ref`, `allOf` and unions, so a recursive schema does no harm.
@@ -11,10 +20,11 @@ import { upgradeSchema } from './upgrade.ts';
 export class SchemaNode {
   /** The last step of the way here: a property's name, or an index. */
   readonly key: string;
-  /** Its `name` is the dotted path from the top, such as `patch.status`. */
-  readonly parameter: Parameter;
+  readonly #path: string;
+  readonly #required: boolean;
   readonly #schema: unknown;
   readonly #root: JsonObject;
+  #parameter?: Parameter;
   #knownShape?: Shape;
 
   static of(schema: JsonObject): SchemaNode {
@@ -30,7 +40,14 @@ export class SchemaNode {
     this.#schema = schema;
     this.#root = root;
     this.key = at.key;
-    this.parameter = toParameter(at.path, at.required, outliner(root)(schema));
+    this.#path = at.path;
+    this.#required = at.required;
+  }
+
+  /** Its `name` is the dotted path from the top, such as `patch.status`. */
+  get parameter(): Parameter {
+    this.#parameter ??= toParameter(this.#path, this.#required, outliner(this.#root)(this.#schema));
+    return this.#parameter;
   }
 
   /** The names of the properties that the schema declares here. */
@@ -42,22 +59,28 @@ export class SchemaNode {
     return this.keys.map((key) => this.field(key));
   }
 
-  /** The same text for two objects whose fields are declared alike, as they are at each level of a recursion. */
+  /** The same text for two nodes whose parts are declared alike, as they are at each level of a recursion. */
   get fingerprint(): string {
     const { fields = [], required } = this.#shape;
-    return JSON.stringify(Array.from(fields, ([key, field]) => [key, required.has(key), fieldSchema(field)]));
+    return JSON.stringify([
+      Array.from(fields, ([key, field]) => [key, required.has(key), fieldSchema(field)]),
+      this.#branches.map((branch) => STRUCTURE_KEYWORDS.map((keyword) => branch[keyword])),
+    ]);
   }
 
   /** The members of a union, unless they only add to properties that all of them share. */
   get alternatives(): SchemaNode[] {
-    const { name: path, required } = this.parameter;
-    return alternativesOf(this.#schema, this.#root).map(
-      (branch) => new SchemaNode(branch, this.#root, { key: this.key, path, required }),
-    );
+    const at = { key: this.key, path: this.#path, required: this.#required };
+    return alternativesOf(this.#schema, this.#root).map((member) => new SchemaNode(member, this.#root, at));
   }
 
   declares(key: string): boolean {
     return this.#shape.fields?.has(key) === true || this.#shape.required.has(key);
+  }
+
+  /** Whether the schema names this type, alone or in a union. */
+  is(type: 'object' | 'array'): boolean {
+    return this.#branches.some((branch) => branch.type === type);
   }
 
   /** Whether the value may have this type. A schema that names no type allows every one. */
@@ -77,7 +100,7 @@ export class SchemaNode {
   }
 
   item(index: number): SchemaNode {
-    const anyOf = branchesOf(shallowOutline(this.#schema, this.#root).schema)
+    const anyOf = this.#branches
       .filter(({ type }) => type === 'array')
       .map(({ prefixItems, items }) => listOf(prefixItems)[index] ?? items ?? {});
     return this.#child(String(index), anyOf.length === 1 && isObject(anyOf[0]) ? anyOf[0] : { anyOf }, true);
@@ -93,13 +116,17 @@ export class SchemaNode {
     return keys.filter((key) => !this.declares(key));
   }
 
+  get #branches(): JsonObject[] {
+    return branchesOf(shallowOutline(this.#schema, this.#root).schema);
+  }
+
   get #shape(): Shape {
     this.#knownShape ??= shapeOf(this.#root, this.#schema);
     return this.#knownShape;
   }
 
   #child(key: string, schema: unknown, required: boolean): SchemaNode {
-    const path = this.parameter.name === '' ? key : `${this.parameter.name}.${key}`;
+    const path = this.#path === '' ? key : `${this.#path}.${key}`;
     return new SchemaNode(schema, this.#root, { key, path, required });
   }
 }

@@ -30,15 +30,6 @@ export function parametersOf(schema: JsonObject): Parameter[] {
   );
 }
 
-/** What the schema says of a key that is not among its parameters. */
-export function otherParameter(schema: JsonObject, name: string): Parameter {
-  const root = upgradeSchema(schema).schema;
-  const { additionalProperties, patternProperties } = shapeOf(root).others;
-  // A server's patterns are never run here, so the key may belong to any of them.
-  const anyOf = [...Object.values(patternProperties ?? {}), additionalProperties ?? false];
-  return toParameter(name, false, outliner(root)({ anyOf }));
-}
-
 /** The keys that `properties` lack: none if the schema has no `properties`, or says that it takes others. */
 export function unknownKeys(schema: JsonObject, keys: string[]): string[] {
   const { fields, required, others } = shapeOf(upgradeSchema(schema).schema);

@@ -4,9 +4,11 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { quote } from 'shlex';
 import { afterAll, describe, expect, it } from 'vitest';
+import { keyChoices } from '../../src/cli/tool-arguments/complete.ts';
 import { parseArguments } from '../../src/cli/tool-arguments/parse.ts';
 import { splitLine } from '../../src/cli/tool-arguments/split-line.ts';
 import { typedValue } from '../../src/cli/tool-arguments/types.ts';
+import { SchemaNode } from '../../src/schema/node.ts';
 import { parametersOf } from '../../src/schema/parameters.ts';
 
 const string = { type: 'string' };
@@ -32,7 +34,7 @@ const schema = {
   },
   $defs: { integer },
 };
-const parse = (...words) => parseArguments(words, schema);
+const parse = (...words) => parseArguments(words, schema).args;
 const refusal = (text) =>
   expect.objectContaining({ code: 'bad_arguments', message: expect.stringContaining(text) });
 
@@ -82,8 +84,8 @@ describe('parseArguments', () => {
 
   it('types other keys by additionalProperties, and keeps __proto__ as data', () => {
     const parsed = parseArguments(['__proto__=1'], { properties: {}, additionalProperties: integer });
-    expect(JSON.stringify(parsed)).toBe('{"__proto__":1}');
-    expect(parseArguments(['a=1'], { type: 'object' })).toEqual({ a: '1' });
+    expect(JSON.stringify(parsed.args)).toBe('{"__proto__":1}');
+    expect(parseArguments(['a=1'], { type: 'object' }).args).toEqual({ a: '1' });
   });
 
   it('takes every number that JavaScript prints', () => {
@@ -144,5 +146,93 @@ describe('splitLine', () => {
       expect(splitLine(words.map(quote).join(' '))).toEqual(words);
     });
     fc.assert(property, { seed: 1, numRuns: 500 });
+  });
+});
+
+describe('dotted keys', () => {
+  const edit = { type: 'object', properties: { old: string, line: integer }, required: ['old'] };
+  const nested = {
+    type: 'object',
+    properties: {
+      patch: { anyOf: [{ $ref: '#/$defs/patch' }, { type: 'null' }] },
+      'patch.version': integer,
+      edits: { type: 'array', items: edit },
+      labels: { type: 'object', additionalProperties: string },
+      extra: { type: 'object', properties: {} },
+      title: string,
+    },
+    $defs: {
+      patch: {
+        allOf: [
+          {
+            properties: {
+              status: { enum: ['open', 'closed'] },
+              'a.b': integer,
+              tags: { type: 'array', items: string },
+            },
+          },
+          { type: 'object', properties: { points: integer, parent: { $ref: '#/$defs/patch' } } },
+        ],
+      },
+    },
+  };
+  const parsed = (...words) => parseArguments(words, nested);
+
+  it.each([
+    [['patch.status=closed', 'patch.points=3'], { patch: { status: 'closed', points: 3 } }],
+    [['patch.parent.parent.points=1'], { patch: { parent: { parent: { points: 1 } } } }],
+    [['patch.tags=a', 'patch.tags=1'], { patch: { tags: ['a', '1'] } }],
+    [['patch.version=2', 'patch.a.b=3'], { 'patch.version': 2, patch: { 'a.b': 3 } }],
+    [
+      ['edits.1.old=b', 'edits.0.old=007', 'edits.0.line=7'],
+      { edits: [{ old: '007', line: 7 }, { old: 'b' }] },
+    ],
+    [['labels.app.example.com/name=web'], { labels: { 'app.example.com/name': 'web' } }],
+    [['extra.a.b:=1', 'extra.c=2'], { extra: { a: { b: 1 }, c: '2' } }],
+  ])('reads %j', (words, args) => expect(parsed(...words)).toEqual({ args, missing: [], warnings: [] }));
+
+  it.each([
+    [['patch.stauts=open'], 'no parameter "patch.stauts". Did you mean patch.status?'],
+    [['pach.status=open'], 'Did you mean patch.status?'],
+    [['edits.0.colour=red'], 'The fields of edits.0 are: old, line.'],
+    [['patch.points=many'], 'patch.points must be an integer'],
+    [['patch.=1'], 'ends in a dot'],
+    [['title.text=a'], 'title has no fields'],
+    [['patch.tags.0.name=a'], 'patch.tags.0 has no fields'],
+    [['edits.old=a'], 'as in edits.0.old'],
+    [['edits.1.old=a'], 'edits.0 is missing'],
+    [['patch:={}', 'patch.points=1'], 'patch is given in two ways'],
+    [[`extra${'.a'.repeat(300)}=1`], 'levels deep'],
+  ])('refuses %j', (words, message) => expect(() => parsed(...words)).toThrow(refusal(message)));
+
+  it('leaves a dot alone where the tool takes any key, and keeps __proto__ as data', () => {
+    expect(parseArguments(['a.b=1'], { type: 'object' }).args).toEqual({ 'a.b': '1' });
+    expect(JSON.stringify(parsed('extra.__proto__.x=1').args)).toBe('{"extra":{"__proto__":{"x":"1"}}}');
+  });
+
+  it('finds a required field that is missing inside an object, but not inside JSON', () => {
+    expect(parsed('edits.0.line=1').missing.map(({ field }) => field.parameter.name)).toEqual([
+      'edits.0.old',
+    ]);
+    expect(parsed('edits:=[{"line": 1}]').missing).toEqual([]);
+  });
+
+  it.each(['edits:=[{"olf": "a"}]', 'edits={"olf": "a"}', '{"edits": [{"olf": "a"}]}'])(
+    'sends %s as it is, with a warning',
+    (word) => {
+      expect(parsed(word)).toMatchObject({
+        args: { edits: [{ olf: 'a' }] },
+        warnings: ['There is no parameter "edits.0.olf". Did you mean edits.0.old?'],
+      });
+    },
+  );
+
+  it.each([
+    ['', ['patch.', 'patch.version=', 'edits.0.', 'labels=', 'extra=']],
+    ['patch.parent.s', ['patch.parent.status=']],
+    ['edits.2.', ['edits.2.old=', 'edits.2.line=']],
+  ])('Tab after "%s" offers %j', (typed, wanted) => {
+    const choices = keyChoices(SchemaNode.of(nested), typed, new Set(['title']));
+    expect(choices.filter((choice) => choice.startsWith(typed))).toEqual(wanted);
   });
 });

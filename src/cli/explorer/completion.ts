@@ -1,7 +1,10 @@
 import { availableTools, findByName } from '../../mcp/catalog.ts';
-import { type Parameter, parametersOf } from '../../schema/parameters.ts';
+import { SchemaNode } from '../../schema/node.ts';
+import type { Parameter } from '../../schema/parameters.ts';
 import type { Completions } from '../../terminal/completions.ts';
 import { knownValues } from '../ask/questions.ts';
+import { keyChoices } from '../tool-arguments/complete.ts';
+import { stepsOf } from '../tool-arguments/dotted-keys.ts';
 import { splitLine } from '../tool-arguments/split-line.ts';
 import type { Commands, Explorer } from './command.ts';
 import { allPrompts, schemaOf } from './prompts.ts';
@@ -57,29 +60,28 @@ async function completeArguments(
 ): Promise<string[]> {
   if (command === 'call') {
     const { item } = await findTool(name, explorer);
-    return completeAssignment(typed, parametersOf(item.inputSchema), knownValues);
+    return completeAssignment(typed, SchemaNode.of(item.inputSchema), knownValues);
   }
   if (command !== 'prompt') return [];
   const { server, item } = findByName(await allPrompts(explorer), name, 'prompt');
   const ref = { type: 'ref/prompt', name: item.name } as const;
   const context = { arguments: Object.fromEntries(typed.given.map(splitAssignment)) };
-  return completeAssignment(typed, parametersOf(schemaOf(item)), (parameter, value) =>
+  return completeAssignment(typed, SchemaNode.of(schemaOf(item)), (parameter, value) =>
     server.complete({ ref, argument: { name: parameter.name, value }, context }, explorer.signal),
   );
 }
 
 async function completeAssignment(
   { word, given }: Typed,
-  parameters: Parameter[],
+  top: SchemaNode,
   valuesOf: (parameter: Parameter, start: string) => string[] | Promise<string[]>,
 ): Promise<string[]> {
   if (!word.includes('=')) {
     const used = new Set(given.map((one) => splitAssignment(one)[0]));
-    const open = parameters.filter(({ name, type }) => !used.has(name) || type.endsWith('[]'));
-    return open.map(({ name }) => `${escaped(name)}=`);
+    return keyChoices(top, unescaped(word), used).map(escaped);
   }
   const [key, start] = splitAssignment(unescaped(word));
-  const parameter = parameters.find(({ name }) => name === key);
+  const parameter = stepsOf(key, top).at(-1)?.node.parameter;
   const values = parameter ? await valuesOf(parameter, start) : [];
   return values.map((value) => wholeWord(`${key}=${value}`));
 }

@@ -1,15 +1,14 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import { isObject, type JsonObject, listOf } from '../../base/json.ts';
+import { SchemaNode } from '../../schema/node.ts';
 import { branchesOf } from '../../schema/outline.ts';
-import { type Parameter, parametersOf } from '../../schema/parameters.ts';
-import { upgradeSchema } from '../../schema/upgrade.ts';
 
 /** Stands for a string of which the schema says nothing more. */
 export const PLACEHOLDER = 'text';
 
 const PLAIN_KEY = /^\w[\w.-]*$/;
 const MAX_ITEMS = 3;
-/** Enough for a list of objects. A schema may contain itself. */
+/** Examples stop at this depth, because a schema may contain itself. */
 const MAX_DEPTH = 2;
 /** As in "Two-letter state code (e.g. CA, NY)". */
 const EXAMPLE_IN_WORDS = /\b(?:such as|e\.g\.|for example)[,:]? +["'`]?([^\s,;"'`)]*\w)/i;
@@ -23,28 +22,34 @@ const FORMATS = new Map<unknown, string>([
 
 /** The words of a call with each required argument filled in. */
 export function exampleCall(label: string, tool: Tool): string[] {
-  const parameters = requiredOf(tool.inputSchema);
-  if (parameters.every(({ name }) => PLAIN_KEY.test(name))) return [label, ...parameters.map(exampleWord)];
-  return [label, JSON.stringify(exampleObject(tool.inputSchema, 0))];
+  const top = SchemaNode.of(tool.inputSchema);
+  const fields = requiredOf(top);
+  if (!fields.every(({ key }) => PLAIN_KEY.test(key))) return [label, JSON.stringify(exampleObject(top, 0))];
+  return [label, ...fields.flatMap((field) => exampleWords(field, 0))];
 }
 
-function exampleWord(parameter: Parameter): string {
-  const { name, type } = parameter;
-  const value = exampleValue(parameter, 0);
+/** An object is spelled with dotted keys. If it requires no field, its first one shows how they are written. */
+function exampleWords(node: SchemaNode, depth: number): string[] {
+  const { name, type } = node.parameter;
+  const required = requiredOf(node);
+  const fields = required.length > 0 ? required : node.fields.slice(0, 1);
+  const isPlainObject = type === 'object' && node.alternatives.length === 0 && depth < MAX_DEPTH;
+  if (isPlainObject && fields.length > 0 && fields.every(({ key }) => PLAIN_KEY.test(key))) {
+    return fields.flatMap((field) => exampleWords(field, depth + 1));
+  }
+  const value = exampleValue(node, depth);
   const isTypedBySchema = ['integer', 'number', 'boolean'].includes(type);
-  return typeof value === 'string' || isTypedBySchema
-    ? `${name}=${value}`
-    : `${name}:=${JSON.stringify(value)}`;
+  return [
+    typeof value === 'string' || isTypedBySchema ? `${name}=${value}` : `${name}:=${JSON.stringify(value)}`,
+  ];
 }
 
-function exampleValue(
-  { schema, choices, description = '', default: fallback }: Parameter,
-  depth: number,
-): unknown {
+function exampleValue(node: SchemaNode, depth: number): unknown {
+  const { schema, choices, description = '', default: fallback } = node.parameter;
   const given = fallback ?? listOf(schema.examples)[0] ?? choices?.[0];
   if (given !== undefined) return given;
 
-  const branch: JsonObject = { $defs: schema.$defs, ...branchesOf(schema)[0] };
+  const [branch = {}] = branchesOf(schema);
   const mentioned = EXAMPLE_IN_WORDS.exec(description)?.[1];
   switch (branch.type) {
     case 'boolean':
@@ -53,9 +58,10 @@ function exampleValue(
     case 'number':
       return exampleNumber(branch, Number(mentioned) || 1);
     case 'array':
-      return exampleArray(branch, depth + 1);
+      // The objects in a list count as a level themselves.
+      return exampleArray(node, branch, node.item(0).is('array') ? depth + 1 : depth);
     case 'object':
-      return exampleObject(branch, depth + 1);
+      return exampleObject(node.alternatives.find((one) => one.is('object')) ?? node, depth + 1);
     default:
       return FORMATS.get(branch.format) ?? mentioned ?? PLACEHOLDER;
   }
@@ -72,23 +78,22 @@ function exampleNumber(schema: JsonObject, wanted: number): number {
   );
 }
 
-function exampleArray({ $defs, prefixItems, items, minItems }: JsonObject, depth: number): unknown[] {
-  const length = typeof minItems === 'number' ? Math.min(Math.max(minItems, 1), MAX_ITEMS) : 1;
-  const schemas = Array.isArray(prefixItems) ? prefixItems : Array.from({ length }, () => items);
-  // As the properties of an object, the items are described as parameters are.
-  const properties = { ...schemas.filter(isObject) };
-  return Object.values(exampleObject({ $defs, properties, required: Object.keys(properties) }, depth));
+function exampleArray(
+  node: SchemaNode,
+  { prefixItems, items, minItems }: JsonObject,
+  depth: number,
+): unknown[] {
+  if (depth > MAX_DEPTH || !(isObject(items) || Array.isArray(prefixItems))) return [];
+  const fewest = typeof minItems === 'number' ? Math.min(Math.max(minItems, 1), MAX_ITEMS) : 1;
+  const length = Array.isArray(prefixItems) ? prefixItems.length : fewest;
+  return Array.from({ length }, (_, index) => exampleValue(node.item(index), depth));
 }
 
-function exampleObject(schema: JsonObject, depth: number): JsonObject {
+function exampleObject(node: SchemaNode, depth: number): JsonObject {
   if (depth > MAX_DEPTH) return {};
-  return Object.fromEntries(requiredOf(schema).map((one) => [one.name, exampleValue(one, depth)]));
+  return Object.fromEntries(requiredOf(node).map((field) => [field.key, exampleValue(field, depth)]));
 }
 
-/** Each takes the definitions along, since its own parts may refer to them. */
-function requiredOf(schema: JsonObject): Parameter[] {
-  const { $defs = {} } = upgradeSchema(schema).schema;
-  return parametersOf(schema)
-    .filter(({ required }) => required)
-    .map((one) => ({ ...one, schema: { ...one.schema, $defs } }));
+function requiredOf(node: SchemaNode): SchemaNode[] {
+  return node.fields.filter(({ parameter }) => parameter.required);
 }

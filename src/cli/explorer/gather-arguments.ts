@@ -1,52 +1,41 @@
 import type { JsonObject } from '../../base/json.ts';
-import { cancelled } from '../../base/waiting.ts';
-import { parametersOf } from '../../schema/parameters.ts';
-import { askForValue } from '../ask/questions.ts';
+import { askForArgument } from '../ask/arguments.ts';
+import { isJsonObject } from '../tool-arguments/assignments.ts';
 import { badArguments } from '../tool-arguments/json.ts';
 import { parseArguments } from '../tool-arguments/parse.ts';
-import { typedValue } from '../tool-arguments/types.ts';
 import type { Explorer } from './command.ts';
 
-/** The arguments that were typed and, at a terminal, the required ones that were left out. */
+/** The arguments that were typed. At a terminal, the required ones that were left out are asked for. */
 export async function gatherArguments(
   typed: string[],
   schema: JsonObject,
   { context, signal }: Explorer,
 ): Promise<JsonObject> {
   const { terminal, prepared } = context;
-  if (prepared.stdin !== undefined && !isJson(prepared.stdin)) {
+  if (prepared.stdin !== undefined && !isJsonObject(prepared.stdin)) {
     throw badArguments('Standard input must hold one JSON object.');
   }
-  const words = prepared.stdin === undefined ? typed : [prepared.stdin];
-  const given = parseArguments(words, schema);
-  // JSON goes as it is, so that an author can see how the server takes a bad call.
-  if (isJson(words[0] ?? '')) return given;
-
-  const missing = parametersOf(schema).filter(
-    ({ name, required }) => required && !Object.hasOwn(given, name),
+  const { args, missing, warnings } = parseArguments(
+    prepared.stdin === undefined ? typed : [prepared.stdin],
+    schema,
   );
-  if (missing.length === 0) return given;
+  for (const warning of warnings) terminal.warn(`${warning} JSON is sent as it is.`);
+  if (missing.length === 0) return args;
+
   if (!terminal.canAsk) {
-    const wanted = missing.map(({ name, type }) => `${name} (${type})`).join(', ');
+    const wanted = missing
+      .map(({ field: { parameter } }) => `${parameter.name} (${parameter.type})`)
+      .join(', ');
     throw badArguments(
       `Required, and missing: ${wanted}. Add each as key=value, or give a JSON object, which is sent as it is.`,
     );
   }
-  return terminal.dialogue(async (ask) => {
-    const entries = Object.entries(given);
-    for (const parameter of missing) {
-      const answer = await askForValue(parameter, (text) => typedValue(text, parameter), {
-        ask,
-        terminal,
-        signal,
-      });
-      if (!answer) throw cancelled();
-      entries.push([parameter.name, answer.value]);
+  await terminal.dialogue(async (ask) => {
+    for (const { field, object } of missing) {
+      const value = await askForArgument(field, { ask, terminal, signal });
+      // An assignment would treat a field named `__proto__` specially.
+      Object.defineProperty(object, field.key, { value, enumerable: true });
     }
-    return Object.fromEntries(entries);
   });
-}
-
-function isJson(word: string): boolean {
-  return word.trimStart().startsWith('{');
+  return args;
 }

@@ -1,89 +1,104 @@
-import { readFileSync } from 'node:fs';
-import { messageOf } from '../../base/errors.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
-import { decodeText, didYouMean, excerpt } from '../../base/text.ts';
-import { otherParameter, type Parameter, parametersOf, unknownKeys } from '../../schema/parameters.ts';
+import { SchemaNode } from '../../schema/node.ts';
+import { type Assignment, evaluate, isJsonObject, toAssignment } from './assignments.ts';
+import { type Step, stepsOf } from './dotted-keys.ts';
 import { badArguments, exactJson } from './json.ts';
-import { takesArray, typedItem, typedValue } from './types.ts';
+import { typedItem, typedValue } from './types.ts';
+import { typosIn } from './typos.ts';
 
-/** `key=value`, `key:=JSON` or `key@=FILE`. */
-interface Assignment {
-  key: string;
-  operator: string;
-  operand: string;
+export interface ParsedArguments {
+  args: JsonObject;
+  /** The required fields that no word gave, each with the object in `args` that lacks it. */
+  missing: { field: SchemaNode; object: JsonObject }[];
+  /** About unknown keys inside JSON, which is sent as it is so that an author can try a bad call. */
+  warnings: string[];
 }
 
-/** The arguments that the words stand for. Required ones may be missing: the caller can ask for those. */
-export function parseArguments(words: string[], schema: JsonObject): JsonObject {
-  if (words[0]?.trimStart().startsWith('{')) return wholeObject(words);
+/** An assignment, and the steps of its key that are still to be taken. */
+interface Pending {
+  assignment: Assignment;
+  steps: Step[];
+}
 
-  const byKey = new Map<string, Assignment[]>();
-  for (const assignment of words.map(toAssignment)) {
-    const group = byKey.get(assignment.key) ?? [];
-    group.push(assignment);
-    byKey.set(assignment.key, group);
+/** The arguments that the words stand for: one JSON object, or assignments that are typed by the schema. */
+export function parseArguments(words: string[], schema: JsonObject): ParsedArguments {
+  const top = SchemaNode.of(schema);
+  if (isJsonObject(words[0] ?? '')) {
+    const args = wholeObject(words);
+    return { args, missing: [], warnings: typosIn(args, top) };
+  }
+  const missing: ParsedArguments['missing'] = [];
+  const warnings: string[] = [];
+
+  function objectFrom(pending: Pending[], node: SchemaNode): JsonObject {
+    const children = childrenOf(pending);
+    const object = Object.fromEntries(
+      children.map((child) => [child.node.key, valueFrom(child.pending, child.node)]),
+    );
+    const lacking = node.fields.filter(
+      ({ key, parameter }) => parameter.required && !Object.hasOwn(object, key),
+    );
+    missing.push(...lacking.map((field) => ({ field, object })));
+    return object;
   }
 
-  const parameters = new Map(parametersOf(schema).map((parameter) => [parameter.name, parameter]));
-  const unknown = unknownKeys(schema, [...byKey.keys()]);
-  if (unknown.length > 0) {
-    throw badArguments(unknown.map((key) => noSuchKey(key, [...parameters.keys()])).join(' '));
+  function arrayFrom(pending: Pending[], node: SchemaNode): unknown[] {
+    const children = childrenOf(pending).sort((a, b) => Number(a.node.key) - Number(b.node.key));
+    return children.map((child, index) => {
+      if (child.node.key === String(index)) return valueFrom(child.pending, child.node);
+      throw badArguments(`${node.parameter.name}.${index} is missing. Number the items from 0, with no gap.`);
+    });
   }
 
-  return Object.fromEntries(
-    Array.from(byKey, ([key, group]) => [
-      key,
-      valueFrom(group, parameters.get(key) ?? otherParameter(schema, key)),
-    ]),
-  );
+  function valueFrom(pending: Pending[], node: SchemaNode): unknown {
+    if (pending.every(({ steps }) => steps[0]?.isItem === true)) return arrayFrom(pending, node);
+    if (pending.every(({ steps }) => steps[0]?.isItem === false)) return objectFrom(pending, node);
+    if (pending.some(({ steps }) => steps.length > 0)) {
+      throw badArguments(
+        `${node.parameter.name} is given in two ways. Give it either whole or part by part.`,
+      );
+    }
+    const value = wholeValue(pending, node);
+    warnings.push(...typosIn(value, node));
+    return value;
+  }
+
+  const all = words
+    .map(toAssignment)
+    .map((assignment) => ({ assignment, steps: stepsOf(assignment.key, top) }));
+  return { args: objectFrom(all, top), missing, warnings };
 }
 
 function wholeObject([json = '', ...rest]: string[]): JsonObject {
-  const advice = 'Keys and strings need double quotes; in a shell, put the whole object in single quotes.';
-  const value = exactJson(json.trim(), 'The object of arguments', advice);
+  const hint = 'Keys and strings need double quotes; in a shell, put the whole object in single quotes.';
+  const value = exactJson(json.trim(), 'The object of arguments', hint);
   if (isObject(value) && rest.length === 0) return value;
   throw badArguments('Give either one JSON object or key=value words, and nothing after the object.');
 }
 
-function toAssignment(word: string): Assignment {
-  const [, key, operator, operand] = /^([^=]+?)([:@]?=)(.*)$/s.exec(word) ?? [];
-  if (key && operator && !word.trimStart().startsWith('{')) return { key, operator, operand: operand ?? '' };
-  throw badArguments(
-    `"${excerpt(word, 40)}" is not key=value, key:=JSON or key@=FILE. Quote a value that has spaces, or give one JSON object alone.`,
-  );
+/** Takes the next step of each assignment, and groups those that arrive at the same place. */
+function childrenOf(pending: Pending[]): { node: SchemaNode; pending: Pending[] }[] {
+  const children = new Map<string, { node: SchemaNode; pending: Pending[] }>();
+  for (const {
+    assignment,
+    steps: [step, ...steps],
+  } of pending) {
+    if (!step) continue;
+    const child = children.get(step.node.key) ?? { node: step.node, pending: [] };
+    child.pending.push({ assignment, steps });
+    children.set(step.node.key, child);
+  }
+  return [...children.values()];
 }
 
-function noSuchKey(key: string, names: string[]): string {
-  const known =
-    names.length === 0 ? ' It takes none.' : ` The parameters are: ${excerpt(names.join(', '), 300)}.`;
-  return `There is no parameter "${excerpt(key, 80)}".${didYouMean(key, names) || known}`;
-}
-
-function valueFrom(group: Assignment[], parameter: Parameter): unknown {
-  const [first] = group;
-  if (first && group.length === 1) return evaluate(first, (text) => typedValue(text, parameter));
-  if (!takesArray(parameter)) {
+/** A key that is repeated gives an array. */
+function wholeValue(pending: Pending[], node: SchemaNode): unknown {
+  const { parameter } = node;
+  const [first] = pending;
+  if (first && pending.length === 1) return evaluate(first.assignment, (text) => typedValue(text, parameter));
+  if (!node.allows('array'))
     throw badArguments(`${parameter.name} is given more than once, but is not an array.`);
-  }
-  return group.map((assignment, index) => evaluate(assignment, (text) => typedItem(text, index, parameter)));
-}
-
-function evaluate({ key, operator, operand }: Assignment, typed: (text: string) => unknown): unknown {
-  if (operator !== ':=') return typed(operator === '@=' ? readText(operand, key) : operand);
-  return exactJson(
-    operand,
-    `The value of ${key}`,
-    `Put JSON in single quotes, or write ${key}=TEXT for a string.`,
+  return pending.map(({ assignment }, index) =>
+    evaluate(assignment, (text) => typedItem(text, index, parameter)),
   );
-}
-
-function readText(path: string, key: string): string {
-  let reason = 'it is not UTF-8 text';
-  try {
-    const text = decodeText(readFileSync(path));
-    if (text !== undefined) return text;
-  } catch (error) {
-    reason = messageOf(error);
-  }
-  throw badArguments(`Could not read "${path}" for ${key}: ${reason}.`);
 }

@@ -43,10 +43,6 @@ export function typedItem(text: string, index: number, { name, schema }: Paramet
   return value;
 }
 
-export function takesArray({ schema, choices }: Parameter): boolean {
-  return !choices && branchesOf(schema).some(({ type }) => type === 'array' || type === undefined);
-}
-
 function itemBranches(array: JsonObject, index: number): JsonObject[] {
   const item = listOf(array.prefixItems)[index] ?? array.items;
   return branchesOf(isObject(item) ? item : {});

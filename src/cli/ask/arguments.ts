@@ -1,0 +1,48 @@
+import { cancelled } from '../../base/waiting.ts';
+import type { SchemaNode } from '../../schema/node.ts';
+import { bold, dim } from '../../terminal/text.ts';
+import { typedValue } from '../tool-arguments/types.ts';
+import { askForValue, choose, type Dialogue } from './questions.ts';
+
+/** Below this an object is asked for as JSON, since a schema may require itself. */
+const MAX_LEVELS = 5;
+
+/**
+ * Asks for one argument of a call. A required object is asked for field by field, and a required list of
+ * objects item by item. Returns `undefined` for an optional one that was skipped. Ctrl-D cancels the call.
+ */
+export async function askForArgument(node: SchemaNode, dialogue: Dialogue, level = 0): Promise<unknown> {
+  const { parameter } = node;
+  if (parameter.required && level < MAX_LEVELS) {
+    if (node.keys.length > 0) return askForObject(node, dialogue, level);
+    if (node.is('array') && node.item(0).keys.length > 0) return askForItems(node, dialogue, level);
+  }
+  const read = (text: string): unknown =>
+    text === '' && !parameter.required ? undefined : typedValue(text, parameter);
+  const answer = await askForValue(parameter, read, dialogue);
+  if (!answer) throw cancelled();
+  return answer.value;
+}
+
+async function askForObject(node: SchemaNode, dialogue: Dialogue, level: number): Promise<unknown> {
+  const { fields, parameter } = node;
+  const hasOptional = fields.some((field) => !field.parameter.required);
+  dialogue.terminal.tell([
+    bold(parameter.name),
+    ' is an object.',
+    hasOptional && ' Enter skips an optional field.',
+  ]);
+  if (parameter.description) dialogue.terminal.tell(dim(parameter.description));
+  const entries: [string, unknown][] = [];
+  for (const field of fields) entries.push([field.key, await askForArgument(field, dialogue, level + 1)]);
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}
+
+async function askForItems(node: SchemaNode, dialogue: Dialogue, level: number): Promise<unknown[]> {
+  const items: unknown[] = [];
+  for (;;) {
+    items.push(await askForArgument(node.item(items.length), dialogue, level + 1));
+    if ((await choose(`Add another to ${node.parameter.name}?`, ['yes', 'no'], dialogue)) !== 'yes')
+      return items;
+  }
+}

@@ -1,0 +1,68 @@
+import { MAX_DEPTH } from '../../base/json.ts';
+import { excerpt } from '../../base/text.ts';
+import type { SchemaNode } from '../../schema/node.ts';
+import { badArguments } from './json.ts';
+import { noSuchKey } from './typos.ts';
+
+const INDEX = /^(0|[1-9]\d{0,8})(?=\.|$)/;
+
+/** One step of a dotted key: into a field of an object, or into an item of an array. */
+export interface Step {
+  node: SchemaNode;
+  isItem: boolean;
+}
+
+/** The steps from the top of the arguments to the value that a key such as `edits.0.old` names. */
+export function stepsOf(key: string, top: SchemaNode): Step[] {
+  const steps: Step[] = [];
+  let parent = top;
+  let rest = key;
+  while (steps.length < MAX_DEPTH) {
+    const step = nextStep(rest, parent, parent === top);
+    steps.push(step);
+    if (step.node.key === rest) return steps;
+    parent = step.node;
+    rest = rest.slice(parent.key.length + 1);
+    if (rest === '') throw badArguments(`The key "${excerpt(key, 80)}" ends in a dot. Add a field's name.`);
+  }
+  throw badArguments(`The key "${excerpt(key, 80)}" nests more than ${MAX_DEPTH} levels deep.`);
+}
+
+/** The schema decides where a key splits, so a property whose own name holds a dot still works. */
+function nextStep(rest: string, parent: SchemaNode, isTop: boolean): Step {
+  const field = (name: string): Step => ({ node: parent.field(name), isItem: false });
+  if (parent.declares(rest)) return field(rest);
+
+  const prefixes = parent.keys
+    .filter((name) => rest.startsWith(`${name}.`))
+    .sort((a, b) => b.length - a.length);
+  const holder = prefixes.find((name) => canHoldOthers(parent.field(name)));
+  if (holder !== undefined) return field(holder);
+
+  const index = INDEX.exec(rest)?.[0];
+  if (index !== undefined && parent.is('array')) {
+    const item = parent.item(Number(index));
+    if (index !== rest && !canHoldOthers(item)) throw hasNoFields(item);
+    return { node: item, isItem: true };
+  }
+  if (!isTop && !parent.allows('object')) {
+    const { name } = parent.parameter;
+    throw badArguments(`${name} is an array, so an index comes next, as in ${name}.0.${excerpt(rest, 80)}.`);
+  }
+  if (parent.unknownKeys([rest]).length > 0) {
+    throw prefixes[0] === undefined
+      ? badArguments(noSuchKey(rest, parent))
+      : hasNoFields(parent.field(prefixes[0]));
+  }
+  // The object takes any key. At the top, and in a map of scalars such as `labels`, a dot is part of the name.
+  const [first = rest] = rest.split('.', 1);
+  return field(!isTop && first !== '' && canHoldOthers(parent.field(first)) ? first : rest);
+}
+
+function canHoldOthers(node: SchemaNode): boolean {
+  return node.allows('object') || node.allows('array');
+}
+
+function hasNoFields({ parameter: { name, type } }: SchemaNode): Error {
+  return badArguments(`${name} has no fields: its type is ${type}. Write ${name}=VALUE.`);
+}
