@@ -3,31 +3,35 @@ import { createHash } from 'node:crypto';
 export const MAX_ALIAS = 64;
 const HASH_LENGTH = 6;
 
-export interface Wish {
+export interface AliasRequest {
   /** What the alias should read like. */
   text: string;
-  /** Tells this wish from others of the same text, and stays the same from run to run. */
+  /** Tells this request from others of the same text, and stays the same from run to run. */
   identity: string;
 }
 
 /**
- * Gives each wish a distinct name of letters, digits, `_` and `-` that is not among `reserved`. Where the
- * plain spelling is contested or says too little, a hash follows it; a counter would depend on the order.
+ * Returns a distinct name of letters, digits, `_` and `-` for each request, avoiding those in `reserved`.
+ * A hash is added when the plain spelling loses part of the text, or when several requests want it. Then none
+ * of them gets it, so that a name in an old conversation never comes to mean another tool.
  */
-export function grantAliases<W extends Wish>(wishes: W[], reserved: Iterable<string>): Map<W, string> {
+export function assignAliases<R extends AliasRequest>(
+  requests: R[],
+  reserved: Iterable<string>,
+): Map<R, string> {
   const taken = new Set(reserved);
-  const spelled = wishes.map((wish) => ({ wish, ...spell(wish.text) }));
+  const spelled = requests.map((request) => ({ request, ...spell(request.text) }));
   const demand = new Map<string, number>();
   for (const { plain } of spelled) demand.set(plain, (demand.get(plain) ?? 0) + 1);
 
-  const aliases = new Map<W, string>();
-  for (const { wish, plain, complete } of spelled.sort((a, b) =>
-    a.wish.identity < b.wish.identity ? -1 : 1,
+  const aliases = new Map<R, string>();
+  for (const { request, plain, complete } of spelled.sort((a, b) =>
+    a.request.identity < b.request.identity ? -1 : 1,
   )) {
-    let alias = complete && demand.get(plain) === 1 ? plain : withHash(plain, wish.identity);
-    while (taken.has(alias)) alias = withHash(plain, alias === plain ? wish.identity : alias);
+    let alias = complete && demand.get(plain) === 1 ? plain : withHash(plain, request.identity);
+    while (taken.has(alias)) alias = withHash(plain, alias === plain ? request.identity : alias);
     taken.add(alias);
-    aliases.set(wish, alias);
+    aliases.set(request, alias);
   }
   return aliases;
 }

@@ -1,23 +1,29 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type Anthropic from '@anthropic-ai/sdk';
-import { APIError } from '@anthropic-ai/sdk';
-import { McpChatError, rootCauseOf } from '../base/errors.ts';
+import { type Anthropic, APIError } from '@anthropic-ai/sdk';
+import { rootCauseOf } from '../base/errors.ts';
+import { isObject, listOf } from '../base/json.ts';
+import { count } from '../base/text.ts';
 import type { Trace } from '../base/trace.ts';
-import type { Credentials } from '../config/credentials.ts';
-import { apiMessageOf, classify, explainStop, WAY_OUT } from './failures.ts';
-import { fallbackFor } from './fallbacks.ts';
-import { MessagesApi, type Piece } from './messages-api.ts';
-import { buildRequest, type ModelInput, type Refused, type Request, type ThinkingMark } from './request.ts';
+import { untilAborted } from '../base/waiting.ts';
+import { type Credentials, isGateway } from '../config/credentials.ts';
+import { ApiFailure, RequestTooLarge } from './api-failure.ts';
+import { Attempts, Refused } from './attempts.ts';
+import { apiMessageOf, classify, type Temporary } from './failures.ts';
+import type { Refusal } from './fallbacks.ts';
+import { costOf, knownWindow } from './known-models.ts';
+import { TOO_MANY_LARGE } from './media.ts';
+import { MessagesApi } from './messages-api.ts';
+import type { Replied, ReplyHooks } from './model.ts';
+import type { BuiltRequest, ModelInput } from './request.ts';
+import { wellFormedJson } from './unicode.ts';
+
+export type { ReplyEvent, ReplyHooks } from './model.ts';
 
 const MAX_RETRIES = 4;
 const FIRST_BACKOFF_SECONDS = 0.5;
+/** Up to this share is taken off a wait, so that clients which failed together don't return together. */
+const JITTER = 0.25;
 const MAX_REQUEST_BYTES = 32_000_000;
-
-export type ReplyEvent =
-  | Piece
-  /** What was streamed of this reply is void. */
-  | { type: 'retry' }
-  | { type: 'warning'; message: string };
 
 export interface ClaudeOptions {
   credentials: Credentials;
@@ -25,94 +31,130 @@ export interface ClaudeOptions {
   trace?: Trace;
 }
 
-export interface ReplyHooks {
-  signal: AbortSignal;
-  emit(event: ReplyEvent): void;
-  onToolRefused(alias: string, reason: string): void;
-}
-
-/** The Messages API, with our own retries: the SDK's are silent, and stop once a stream has begun. */
+/**
+ * The Messages API, with our own retries: the SDK's are silent, and stop once a stream has begun.
+ * Several conversations may share one, and then a rate limit makes all of them wait.
+ */
 export class Claude {
-  readonly #endpoint: MessagesApi;
+  readonly #api: MessagesApi;
   readonly #options: ClaudeOptions;
-  readonly #refused: Refused = { caching: false, thinkingOn: new Set(), images: new WeakSet() };
+  readonly #refused = new Refused();
+  readonly #windows = new Map<string, Promise<number | undefined>>();
+  readonly #reportedImages = new WeakSet<object>();
+  #pausedUntil = 0;
 
   constructor(options: ClaudeOptions) {
     this.#options = options;
-    this.#endpoint = new MessagesApi(options.credentials);
+    this.#api = new MessagesApi(options.credentials, options.stream);
   }
 
-  /** One whole reply, and the mark that the conversation must record with it. */
-  async reply(
-    asked: ModelInput,
-    hooks: ReplyHooks,
-  ): Promise<{ reply: Anthropic.Message; thinking: ThinkingMark }> {
-    let prompt = asked;
+  /** Throws an `ApiFailure` if no reply can be had. An error from a hook passes through unchanged. */
+  async reply(input: ModelInput, hooks: ReplyHooks): Promise<Replied> {
+    const attempts = new Attempts(input, this.#refused);
     for (let retries = 0; ; ) {
-      const { request, thinking } = buildRequest(prompt, this.#refused);
-      if (Buffer.byteLength(JSON.stringify(request)) > MAX_REQUEST_BYTES) {
-        throw new McpChatError(
-          'api',
-          `The conversation has grown too large for one request (32 MB). ${WAY_OUT}`,
-        );
-      }
+      const built = attempts.build();
       try {
-        return { reply: await this.#send(request, hooks), thinking };
+        return await this.#send(built, hooks, () => attempts.confirm(hooks));
       } catch (error) {
         hooks.signal.throwIfAborted();
-        this.#options.trace?.record({
-          direction: 'received',
-          peer: 'api',
-          kind: 'error',
-          data: describe(error),
-        });
-        const reduced = this.#reduce(error, request, { ...prompt, thinking }, hooks);
-        if (reduced) prompt = reduced;
-        else await this.#backOff(error, prompt.model, ++retries, hooks);
+        const failure = classify(error, input.model, this.#api);
+        this.#record('error', describe(error));
+        if (failure instanceof RequestTooLarge) this.#learnWindow(input.model, failure);
+        const refusal = this.#refusalIn(error, failure);
+        if (refusal && attempts.fallBack(refusal, built)) continue;
+        if (failure instanceof ApiFailure) throw failure;
+        await this.#backOff(failure, ++retries, hooks);
       }
     }
   }
 
-  async #send(request: Request, { signal, emit }: ReplyHooks): Promise<Anthropic.Message> {
-    const { stream, trace } = this.#options;
-    trace?.record({ direction: 'sent', peer: 'api', kind: 'request', data: request });
+  /** The size of the model's window in tokens, if it can be found out. */
+  async windowOf(model: string, signal?: AbortSignal): Promise<number | undefined> {
+    // A gateway may serve any model under one of Anthropic's names.
+    const known = isGateway(this.#options.credentials) ? undefined : knownWindow(model);
+    const window = this.#windows.get(model) ?? (known ? Promise.resolve(known) : this.#api.windowOf(model));
+    this.#windows.set(model, window);
+    return untilAborted(window, signal).catch(() => undefined);
+  }
+
+  async #send(built: BuiltRequest, { signal, emit }: ReplyHooks, confirm: () => void): Promise<Replied> {
+    const { request, thinking, leftOut } = built;
+    const { stream, credentials } = this.#options;
+    const body = wellFormedJson({ ...request, ...(stream && { stream }) });
+    const sent = Buffer.byteLength(body);
+    if (sent > MAX_REQUEST_BYTES) {
+      throw new RequestTooLarge('32 MB', { limit: 'bytes', sent, allowed: MAX_REQUEST_BYTES });
+    }
     emit({ type: 'waiting' });
-    const reply = await this.#endpoint[stream ? 'stream' : 'whole'](request, signal, emit);
-    trace?.record({ direction: 'received', peer: 'api', kind: 'reply', data: reply });
-    const details = explainStop(reply);
-    if (details) emit({ type: 'warning', message: details });
-    return reply;
+    while (this.#pausedUntil > Date.now()) await sleep(this.#pausedUntil - Date.now(), undefined, { signal });
+
+    this.#record('request', request);
+    const onAccepted = (): void => {
+      confirm();
+      this.#reportCrowdedOut(leftOut, emit);
+    };
+    const received = await this.#api.send(body, { signal, emit, onAccepted });
+    this.#record('reply', received.reply);
+    explainStop(received.reply, emit);
+    const cost = isGateway(credentials) ? undefined : costOf(request.model, received.reply.usage);
+    return { ...received, thinking, cost, leftOut: new Set(leftOut.keys()) };
   }
 
-  /** The prompt to try next, if the API named something that we can do without. */
-  #reduce(error: unknown, request: Request, prompt: ModelInput, hooks: ReplyHooks): ModelInput | undefined {
-    if (!(error instanceof APIError) || (error.status !== 400 && error.status !== 422)) return undefined;
-    const said = this.#endpoint.withoutKey(apiMessageOf(error));
-    const fallback = fallbackFor(`${said} ${error.errorCode ?? ''}`, request, prompt, this.#refused);
-    if (fallback && 'withoutTool' in fallback) {
-      hooks.onToolRefused(fallback.withoutTool, said);
-      return { ...prompt, tools: prompt.tools.filter(({ name }) => name !== fallback.withoutTool) };
-    }
-    if (fallback?.warning) hooks.emit({ type: 'warning', message: fallback.warning });
-    return fallback?.prompt;
+  #reportCrowdedOut(leftOut: BuiltRequest['leftOut'], emit: ReplyHooks['emit']): void {
+    const images = [...leftOut].filter(
+      ([image, why]) => why === TOO_MANY_LARGE && !this.#reportedImages.has(image),
+    );
+    if (images.length === 0) return;
+    for (const [image] of images) this.#reportedImages.add(image);
+    const message = `The model no longer gets ${count(images.length, 'older image')}: ${TOO_MANY_LARGE}.`;
+    emit({ type: 'warning', message });
   }
 
-  /** Waits before the next try, or throws if there is to be none. */
-  async #backOff(error: unknown, model: string, retry: number, { signal, emit }: ReplyHooks): Promise<void> {
-    const failure = classify(error, model, this.#endpoint.url);
-    const reason = this.#endpoint.withoutKey(failure.reason);
-    if (!failure.retry) throw new McpChatError('api', reason);
+  /** What the API said, if it refused something that the request might do without. */
+  #refusalIn(error: unknown, failure: Temporary | ApiFailure): Refusal | undefined {
+    if (!(error instanceof APIError)) return undefined;
+    const message = apiMessageOf(error, this.#api);
+    // llama.cpp answers 500 to an image that its model can't read.
+    const isRefusal =
+      failure instanceof ApiFailure
+        ? failure.kind === 'refused' && (error.status === 400 || error.status === 422)
+        : error.status === 500 && /not supported/i.test(message);
+    if (!isRefusal) return undefined;
+    const paths = listOf(isObject(error.details) ? error.details.paths : undefined).map(String);
+    return { message, code: error.errorCode ?? undefined, paths };
+  }
+
+  #learnWindow(model: string, { limit, allowed }: RequestTooLarge): void {
+    if (limit === 'tokens' && allowed) this.#windows.set(model, Promise.resolve(allowed));
+  }
+
+  async #backOff(failure: Temporary, retry: number, { signal, emit }: ReplyHooks): Promise<void> {
+    const { reason, afterSeconds, isRateLimit } = failure;
     if (retry > MAX_RETRIES) {
-      throw new McpChatError('api', `${reason}. Gave up after ${MAX_RETRIES} retries; try again later.`);
+      throw new ApiFailure('outage', `${reason}. Gave up after ${MAX_RETRIES} retries; try again later.`);
     }
-    const seconds = failure.afterSeconds ?? FIRST_BACKOFF_SECONDS * 2 ** (retry - 1);
+    const seconds = afterSeconds ?? FIRST_BACKOFF_SECONDS * 2 ** (retry - 1) * (1 - JITTER * Math.random());
+    if (isRateLimit) this.#pausedUntil = Math.max(this.#pausedUntil, Date.now() + seconds * 1000);
     emit({ type: 'retry' });
-    emit({
-      type: 'warning',
-      message: `${reason}; retrying in ${+seconds.toFixed(1)} s (${retry} of ${MAX_RETRIES}).`,
-    });
+    const message = `${reason}; retrying in ${+seconds.toFixed(1)} s (${retry} of ${MAX_RETRIES}).`;
+    emit({ type: 'warning', message });
     await sleep(seconds * 1000, undefined, { signal });
   }
+
+  #record(kind: 'request' | 'reply' | 'error', data: unknown): void {
+    this.#options.trace?.record({
+      direction: kind === 'request' ? 'sent' : 'received',
+      peer: 'api',
+      kind,
+      data,
+    });
+  }
+}
+
+function explainStop({ stop_reason, stop_details }: Anthropic.Message, emit: ReplyHooks['emit']): void {
+  if (stop_reason === 'model_context_window_exceeded') {
+    emit({ type: 'warning', message: "The model's context window is full.", advice: ['smaller-request'] });
+  } else if (stop_details?.explanation) emit({ type: 'warning', message: stop_details.explanation });
 }
 
 function describe(error: unknown): unknown {

@@ -1,83 +1,107 @@
-import type Anthropic from '@anthropic-ai/sdk';
-import { APIConnectionTimeoutError, APIError } from '@anthropic-ai/sdk';
-import { McpChatError, rootCauseOf, systemCodeOf } from '../base/errors.ts';
+import { APIConnectionError, APIConnectionTimeoutError, APIError } from '@anthropic-ai/sdk';
+import type { Advice } from '../base/advice.ts';
+import { rootCauseOf, systemCodeOf } from '../base/errors.ts';
 import { excerpt } from '../base/text.ts';
-
-export const WAY_OUT =
-  'This query was not kept, and what came before it still is. Ask for less, drop earlier queries with /undo, ' +
-  'start again with clear, lower --max-result-chars, or offer fewer tools with --allow.';
+import { ApiFailure, type FailureKind, RequestTooLarge } from './api-failure.ts';
+import type { MessagesApi } from './messages-api.ts';
+import { BrokenReply } from './reply-builder.ts';
+import { excessIn } from './too-large.ts';
 
 const MAX_WAIT_SECONDS = 60;
 const DROPPED = ['ECONNRESET', 'EPIPE', 'ETIMEDOUT', 'UND_ERR_SOCKET', 'UND_ERR_BODY_TIMEOUT'];
-const PASSING_TYPES = ['overloaded_error', 'api_error', 'rate_limit_error', 'timeout_error'];
+const TEMPORARY_TYPES = ['overloaded_error', 'api_error', 'rate_limit_error', 'timeout_error'];
 
-/** Why a request failed, and whether the same request is worth sending again. */
-export type Failure =
-  { retry: true; reason: string; afterSeconds?: number } | { retry: false; reason: string };
+/** A failure that may clear by itself, so that the same request is worth sending again. */
+export interface Temporary {
+  reason: string;
+  afterSeconds?: number;
+  isRateLimit?: boolean;
+}
 
-export function classify(error: unknown, model: string, baseURL: string): Failure {
-  if (error instanceof McpChatError) return final(error.message);
-  if (!(error instanceof APIError)) {
-    return { retry: true, reason: `The reply broke off (${excerpt(rootCauseOf(error), 100)})` };
-  }
-  if (error.error === undefined && error.status === undefined) {
+/** Why a request failed. Any error that the API or the network did not cause is thrown again. */
+export function classify(error: unknown, model: string, api: MessagesApi): Temporary | ApiFailure {
+  if (error instanceof BrokenReply) return { reason: `The reply broke off (${excerpt(error.message, 100)})` };
+  if (error instanceof APIConnectionError) {
+    const cause = rootCauseOf(error);
     const dropped = error instanceof APIConnectionTimeoutError || DROPPED.includes(systemCodeOf(error) ?? '');
-    if (dropped) return { retry: true, reason: `The connection to the API was lost (${rootCauseOf(error)})` };
-    return final(
-      `Could not reach the API at ${baseURL} (${rootCauseOf(error)}). Check your network, and ANTHROPIC_BASE_URL.`,
-    );
+    if (dropped) return { reason: `The connection to the API was lost (${cause})` };
+    const message = `Could not reach the API at ${api.url} (${cause}). Check your network, and ANTHROPIC_BASE_URL.`;
+    return new ApiFailure('outage', message);
   }
-  return classifyAnswer(error, model, baseURL);
+  if (error instanceof APIError) return classifyAnswer(error, model, api);
+  throw error;
 }
 
-/** What more there is to say of a reply that stopped early. */
-export function explainStop({ stop_reason, stop_details }: Anthropic.Message): string | undefined {
-  if (stop_reason !== 'model_context_window_exceeded') return stop_details?.explanation ?? undefined;
-  return "The model's context window is full. Drop earlier queries with /undo, or start again with clear.";
+/** The API's own words. Some gateways quote the key that they refuse, so it is hidden. */
+export function apiMessageOf(error: APIError, { secrets }: MessagesApi): string {
+  return excerpt(secrets.hide(String(error.apiMessage ?? error.message)), 1000);
 }
 
-export function apiMessageOf(error: APIError): string {
-  return excerpt(String(error.apiMessage ?? error.message), 1000);
+function classifyAnswer(error: APIError, model: string, api: MessagesApi): Temporary | ApiFailure {
+  const { status, type, headers } = error;
+  const said = apiMessageOf(error, api);
+  const id = requestIdOf(error);
+  const quoted = id && !said.includes(id) ? `${said}; request-id ${id}` : said;
+  const answered = `The API answered ${status ?? type ?? 'with an error'} (${quoted})`;
+
+  const lasting = lastingFault(error, { said, quoted, answered }, model, api);
+  if (lasting) return new ApiFailure('fatal', ...lasting);
+  const excess = excessIn(error, said);
+  if (excess) return new RequestTooLarge(quoted, excess);
+
+  const looksTemporary =
+    status === undefined
+      ? !type || TEMPORARY_TYPES.includes(type)
+      : status >= 500 || status === 429 || status === 408;
+  const kind: FailureKind = looksTemporary ? 'outage' : 'refused';
+  // After the status 200, the headers say nothing about the error.
+  const shouldRetry = status === undefined ? undefined : headers?.get('x-should-retry');
+  if (shouldRetry === 'false' || (!looksTemporary && shouldRetry !== 'true')) {
+    return new ApiFailure(kind, `${answered}.`);
+  }
+
+  const afterSeconds = retryAfter(headers?.get('retry-after'));
+  if (afterSeconds !== undefined && afterSeconds > MAX_WAIT_SECONDS) {
+    const minutes = Math.ceil(afterSeconds / 60);
+    return new ApiFailure('outage', `${answered}, and asks us to wait ${minutes} minutes. Try again then.`);
+  }
+  return { reason: answered, afterSeconds, isRateLimit: status === 429 || type === 'rate_limit_error' };
 }
 
-function classifyAnswer(error: APIError, model: string, baseURL: string): Failure {
-  const { status, type } = error;
-  const said = apiMessageOf(error);
-  const answered = `The API answered ${status ?? type ?? 'with an error'} (${said})`;
-  if (status === 401) return final(`The API refused your key (${said}). Check ANTHROPIC_API_KEY.`);
+/** A fault of the account or the settings, which every request would meet. */
+function lastingFault(
+  { status, type, error: body }: APIError,
+  { said, quoted, answered }: Record<'said' | 'quoted' | 'answered', string>,
+  model: string,
+  { url, keyVariable }: MessagesApi,
+): [message: string, advice?: Advice[]] | undefined {
+  if (status === 401) {
+    const noun = keyVariable === 'ANTHROPIC_AUTH_TOKEN' ? 'token' : 'key';
+    return [`The API refused your ${noun} (${quoted}). Check ${keyVariable}.`];
+  }
+  if (said.includes('anthropic-workspace-id')) {
+    return [`${answered}. Set ANTHROPIC_WORKSPACE_ID to the id of a workspace that ${keyVariable} may use.`];
+  }
+  if (status === 403) return [`${answered}. Check what ${keyVariable} is allowed to use.`];
   if (status === 404) {
-    return final(
-      /model/i.test(said)
-        ? `The API does not know the model ${model}. Choose another with --model or ANTHROPIC_MODEL.`
-        : `${answered}. Check that ${baseURL} serves the Messages API, and the model ${model}.`,
-    );
-  }
-  if (status === 413 || /prompt is too long|context (window|limit|length)/i.test(said)) {
-    return final(`The conversation has grown too large for the model (${said}). ${WAY_OUT}`);
+    if (/model/i.test(said))
+      return [`The API does not know the model ${model} (${quoted}).`, ['other-model']];
+    return [`${answered}. Check that ${url} serves the Messages API, and the model ${model}.`];
   }
   if (status !== undefined && status < 400) {
-    return final(
-      `${baseURL} redirects, and your key is not sent on. Set ANTHROPIC_BASE_URL to the final address.`,
-    );
+    return [`${url} redirects, and your key is not sent on. Set ANTHROPIC_BASE_URL to the final address.`];
   }
-  if (JSON.stringify(error.error ?? '').includes('spend_limit')) {
-    return final(`Your spend limit has been reached (${said}). Raise it in the Claude Console.`);
+  if (JSON.stringify(body ?? '').includes('spend_limit') || /reached your .*usage limits/i.test(said)) {
+    return [`Your spend limit has been reached (${quoted}). Raise it in the Claude Console.`];
   }
-  const passing =
-    status === undefined
-      ? !type || PASSING_TYPES.includes(type)
-      : status >= 500 || status === 429 || status === 408;
-  if (!passing) return final(`${answered}.`);
-
-  const afterSeconds = retryAfter(error.headers?.get('retry-after'));
-  if (afterSeconds !== undefined && afterSeconds > MAX_WAIT_SECONDS) {
-    return final(`${answered}, and asks us to wait ${Math.ceil(afterSeconds / 60)} minutes. Try again then.`);
-  }
-  return { retry: true, reason: answered, afterSeconds };
+  const hasNoCredit = status === 402 || type === 'billing_error' || /credit balance is too low/i.test(said);
+  return hasNoCredit ? [`${answered}. Check the balance of the account behind ${keyVariable}.`] : undefined;
 }
 
-function final(reason: string): Failure {
-  return { retry: false, reason };
+/** It is what Anthropic's support asks for. */
+function requestIdOf({ requestID, error: body }: APIError): string | undefined {
+  const id = requestID ?? (typeof body === 'object' && body && 'request_id' in body && body.request_id);
+  return typeof id === 'string' ? excerpt(id, 100) : undefined;
 }
 
 /** The header holds seconds or a date. */

@@ -1,40 +1,58 @@
-import { type Anthropic, BaseAnthropic } from '@anthropic-ai/sdk';
-import { McpChatError } from '../base/errors.ts';
-import { proxiedFetch } from '../base/fetch.ts';
+import { BaseAnthropic } from '@anthropic-ai/sdk';
+import { patientFetch, proxiedFetch } from '../base/fetch.ts';
 import { isObject } from '../base/json.ts';
 import { Secrets } from '../base/secrets.ts';
 import { excerpt } from '../base/text.ts';
-import type { Credentials } from '../config/credentials.ts';
-import type { Request } from './request.ts';
-import { collectReply } from './stream.ts';
+import { CUSTOM_HEADERS } from '../config/api-headers.ts';
+import {
+  ANTHROPIC_URL,
+  type Credentials,
+  keyVariableOf,
+  secretsOfCredentials,
+} from '../config/credentials.ts';
+import { ApiFailure } from './api-failure.ts';
+import { readReply } from './reply-body.ts';
+import type { Emit, Received } from './reply-builder.ts';
 
-const TIMEOUT_MS = 10 * 60 * 1000;
-/** Requests go by `post`, because `messages.create` prints to the console for a model that is deprecated. */
-const PATH = '/v1/messages';
+/** A reply that is not streamed sends nothing until it is finished. */
+const WHOLE_REPLY_MINUTES = 60;
+const MODEL_LOOKUP_MS = 3000;
 
-export type Piece =
-  | { type: 'text'; text: string }
-  | { type: 'thinking'; text: string }
-  /** The model is at work on something that there is no text for. */
-  | { type: 'waiting' };
+export interface SendHooks {
+  signal: AbortSignal;
+  emit: Emit;
+  /** The API has accepted the request, and the reply is about to be read. */
+  onAccepted?(): void;
+}
 
-/** One try at one request, through the official SDK. */
+/** One attempt at one request, through the official SDK. */
 export class MessagesApi {
-  /** The SDK's client less its resources, which are most of its size. */
+  /** The name of the variable whose key or token is sent. */
+  readonly keyVariable: string;
+  readonly secrets: Secrets;
+  /** The SDK's client without its resources, which are most of its size. */
   readonly #sdk: BaseAnthropic;
+  readonly #streams: boolean;
 
-  constructor({ apiKey, authToken, baseURL }: Credentials) {
-    // Everything is spelled out, so that the SDK consults no other source of credentials.
+  constructor(credentials: Credentials, streams: boolean) {
+    const { apiKey, authToken, baseURL, headers } = credentials;
+    const overridesKey = Object.keys(headers ?? {}).some((name) => /^(authorization|x-api-key)$/i.test(name));
+    this.keyVariable = overridesKey ? CUSTOM_HEADERS : keyVariableOf(credentials);
+    this.secrets = new Secrets(secretsOfCredentials(credentials));
+    this.#streams = streams;
+    const sendsKey = keyVariableOf(credentials) === 'ANTHROPIC_API_KEY';
+    // Every option is given, so that the SDK looks for credentials nowhere else.
     this.#sdk = new BaseAnthropic({
-      apiKey: apiKey ?? null,
-      authToken: apiKey ? null : authToken,
-      baseURL: baseURL ?? 'https://api.anthropic.com',
-      defaultHeaders: withoutCustomHeaders(),
+      apiKey: sendsKey ? apiKey : null,
+      authToken: sendsKey ? null : authToken,
+      baseURL: baseURL ?? ANTHROPIC_URL,
+      defaultHeaders: { ...withoutInheritedHeaders(), ...headers },
       maxRetries: 0,
-      timeout: TIMEOUT_MS,
+      // This is later than our own deadline in `send`, which covers the body too.
+      timeout: 2 * WHOLE_REPLY_MINUTES * 60_000,
       logLevel: 'off',
       openTelemetry: false,
-      fetch: proxiedFetch,
+      fetch: streams ? proxiedFetch : patientFetch,
       fetchOptions: { redirect: 'manual' },
     });
   }
@@ -43,59 +61,45 @@ export class MessagesApi {
     return this.#sdk.baseURL;
   }
 
-  async stream(
-    request: Request,
-    signal: AbortSignal,
-    emit: (piece: Piece) => void,
-  ): Promise<Anthropic.Message> {
-    const body = { ...request, stream: true };
-    const { data: events, response } = await this.#sdk
-      .post<AsyncIterable<Anthropic.RawMessageStreamEvent>>(PATH, { body, stream: true, signal })
-      .withResponse();
-    const reply = await collectReply(events, (event) => {
-      if (event.type === 'content_block_start' && event.content_block.type !== 'text') {
-        emit({ type: 'waiting' });
-      }
-      if (event.type !== 'content_block_delta') return;
-      if (event.delta.type === 'text_delta') emit({ type: 'text', text: event.delta.text });
-      if (event.delta.type === 'thinking_delta') emit({ type: 'thinking', text: event.delta.thinking });
-    });
-    if (reply) return reply;
-    if (response.headers.get('content-type')?.includes('event-stream')) throw new Error('it ended too early');
-    throw this.#unexpected(response, 'a stream. Check ANTHROPIC_BASE_URL, or try --no-stream');
-  }
-
-  async whole(
-    request: Request,
-    signal: AbortSignal,
-    emit: (piece: Piece) => void,
-  ): Promise<Anthropic.Message> {
-    const { data: reply, response } = await this.#sdk
-      .post<Anthropic.Message | undefined>(PATH, { body: request, signal })
-      .withResponse();
-    if (!Array.isArray(reply?.content) || !reply.content.every(isObject)) {
-      throw this.#unexpected(response, 'a message. Check ANTHROPIC_BASE_URL');
+  /** `body` is the request as JSON. */
+  async send(body: string, { signal, emit, onAccepted }: SendHooks): Promise<Received> {
+    const deadline = this.#streams ? undefined : AbortSignal.timeout(WHOLE_REPLY_MINUTES * 60_000);
+    const failed = new AbortController();
+    try {
+      // `messages.create` would print to the console for a deprecated model, so this uses `post`.
+      const response = await this.#sdk
+        .post('/v1/messages', {
+          body,
+          headers: { 'content-type': 'application/json' },
+          stream: this.#streams,
+          signal: AbortSignal.any([signal, failed.signal, ...(deadline ? [deadline] : [])]),
+        })
+        .asResponse();
+      onAccepted?.();
+      const received = await readReply(response, emit);
+      if (received) return received;
+      const type = excerpt(response.headers.get('content-type') ?? 'no content type', 100);
+      const message = `What ${this.url} sent (${type}) is not a message. Check ANTHROPIC_BASE_URL.`;
+      throw new ApiFailure('fatal', message, this.#streams ? ['no-stream'] : []);
+    } catch (error) {
+      failed.abort();
+      if (!deadline?.aborted) throw error;
+      const message = `No reply came in ${WHOLE_REPLY_MINUTES} minutes. The request may be billed, so it was not sent again.`;
+      throw new ApiFailure('outage', message, ['stream']);
     }
-    for (const block of reply.content) {
-      if (block.type === 'text') emit({ type: 'text', text: block.text ?? '' });
-      if (block.type === 'thinking') emit({ type: 'thinking', text: block.thinking ?? '' });
-    }
-    return reply;
   }
 
-  /** Some gateways quote the key that they refuse. */
-  withoutKey(text: string): string {
-    return new Secrets([this.#sdk.apiKey ?? this.#sdk.authToken ?? undefined]).hide(text);
-  }
-
-  #unexpected({ headers }: Response, wanted: string): McpChatError {
-    const type = excerpt(headers.get('content-type') ?? 'no content type', 100);
-    return new McpChatError('api', `What ${this.url} sent (${type}) is not ${wanted}.`);
+  /** The model's window in tokens, if the API says. Many gateways don't. */
+  async windowOf(model: string): Promise<number | undefined> {
+    const path = `/v1/models/${encodeURIComponent(model.toWellFormed())}`;
+    const info = await this.#sdk.get<unknown>(path, { timeout: MODEL_LOOKUP_MS }).catch(() => undefined);
+    const tokens = isObject(info) ? info.max_input_tokens : undefined;
+    return typeof tokens === 'number' && tokens > 0 ? tokens : undefined;
   }
 }
 
-/** The SDK adds the headers in this variable, which may hold another endpoint's token, unless we unset each. */
-function withoutCustomHeaders(): Record<string, undefined> {
+/** The SDK adds the headers in this variable by itself, even if they were meant for another base URL. */
+function withoutInheritedHeaders(): Record<string, undefined> {
   const lines = (process.env.ANTHROPIC_CUSTOM_HEADERS ?? '').split('\n');
   return Object.fromEntries(lines.map((line) => [line.replace(/:.*/s, '').trim(), undefined]));
 }

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import type Anthropic from '@anthropic-ai/sdk';
+import { DEFAULTS } from '../base/defaults.ts';
 import { isNotBlank } from './blocks.ts';
-import { imagePlaceholder, longestSide, MANY_IMAGES, MAX_SIDE_AMONG_MANY } from './images.ts';
-import { withWellFormedText } from './unicode.ts';
+import { thinksAdaptively } from './known-models.ts';
+import { crowdedOut, mediaIn, TOO_MANY_LARGE, withPlaceholders } from './media.ts';
 
 export interface Message {
   role: 'user' | 'assistant';
@@ -22,7 +23,7 @@ export interface ThinkingMark {
 
 export interface ModelSettings {
   model: string;
-  maxTokens: number;
+  maxTokens?: number;
   effort?: Anthropic.OutputConfig['effort'];
 }
 
@@ -31,88 +32,79 @@ export interface ModelInput extends ModelSettings {
   tools: Anthropic.Tool[];
   messages: Message[];
   thinking: ThinkingMark;
+  /** If `messages` is a shortened history, a text that changes whenever it is shortened differently. */
+  shape?: string;
 }
 
-/** What this endpoint turned out to refuse. */
-export interface Refused {
-  caching: boolean;
-  thinkingOn: Set<string>;
-  images: WeakSet<Anthropic.ImageBlockParam>;
+/** What a request does without, because the API refuses it. */
+export interface Omissions {
+  caching?: boolean;
+  thinkingField?: boolean;
+  media?(block: object): boolean;
 }
 
-export type Request = Anthropic.MessageCreateParamsNonStreaming;
+export type Request = Omit<Anthropic.MessageCreateParamsNonStreaming, 'messages'> & { messages: Message[] };
 
-/** Models up to 4.5 refuse adaptive thinking. */
-const OLDER_MODEL = /claude-(3|[a-z]+-4([-.][015])?($|-\d{8}|-latest|[@:]))/;
+export interface BuiltRequest {
+  request: Request;
+  thinking: ThinkingMark;
+  /** The images and PDFs that became placeholders, each with the reason. */
+  leftOut: Map<object, string>;
+}
 
-/** The one place where history, which is kept as it arrived, becomes something that the API accepts. */
-export function buildRequest(
-  prompt: ModelInput,
-  refused: Refused,
-): { request: Request; thinking: ThinkingMark } {
-  const { model, maxTokens, effort, system, tools } = prompt;
-  const leftOut = unsendableImages(prompt.messages, refused);
-  const context = digest([system, tools, leftOut.size]);
+export function maxTokensOf({ maxTokens, effort }: ModelSettings): number {
+  if (maxTokens !== undefined) return maxTokens;
+  return effort === 'xhigh' || effort === 'max' ? DEFAULTS.maxTokensAtHighEffort : DEFAULTS.maxTokens;
+}
+
+/** Turns history, which is kept as it arrived, into a request that the API accepts. */
+export function buildRequest(input: ModelInput, omit: Omissions = {}): BuiltRequest {
+  const { model, effort, system, tools, shape } = input;
+  const leftOut = new Map<object, string>(crowdedOut(input.messages).map((image) => [image, TOO_MANY_LARGE]));
+  for (const block of input.messages.flatMap(mediaIn)) {
+    if (omit.media?.(block)) leftOut.set(block, 'the API refused it');
+  }
+
+  const context = digest([system, tools, leftOut.size, ...(shape ? [shape] : [])]);
   const thinking =
-    context === prompt.thinking.context ? prompt.thinking : { from: prompt.messages.length, context };
-  const thinkingFrom = Math.max(thinking.from, prompt.messages.findLastIndex(endsInThinking) + 1);
+    context === input.thinking.context ? input.thinking : { from: input.messages.length, context };
+  const thinkingFrom = Math.max(thinking.from, input.messages.findLastIndex(endsInThinking) + 1);
 
-  const messages = withUniqueIds(prompt.messages)
+  const messages = withUniqueIds(input.messages)
     .map(({ role, content }, index) => ({
       role,
       content: content
         .filter((block) => isNotBlank(block) && (index >= thinkingFrom || !isThinking(block)))
-        .map((block) => withoutImages(block, leftOut)),
+        .map((block) => withPlaceholders(block, leftOut)),
     }))
     .filter(({ content }) => content.length > 0);
 
-  const summarises = !OLDER_MODEL.test(model) && !refused.thinkingOn.has(model);
+  const showsThinking = thinksAdaptively(model) && !omit.thinkingField;
   const request: Request = {
     model,
-    max_tokens: maxTokens,
+    max_tokens: maxTokensOf(input),
     ...(isNotBlank({ type: 'text', text: system }) && { system }),
     ...(tools.length > 0 && { tools }),
     messages,
-    ...(summarises && { thinking: { type: 'adaptive', display: 'summarized' } }),
+    ...(showsThinking && { thinking: { type: 'adaptive', display: 'summarized' } }),
     ...(effort && { output_config: { effort } }),
-    ...(!refused.caching && { cache_control: { type: 'ephemeral' } }),
+    ...(!omit.caching && { cache_control: { type: 'ephemeral' } }),
   };
-  return { request: withWellFormedText(request), thinking };
+  return { request, thinking, leftOut };
 }
 
 export function isThinking({ type }: Anthropic.ContentBlockParam): boolean {
   return type === 'thinking' || type === 'redacted_thinking';
 }
 
-export function imagesIn({ content }: Message): Anthropic.ImageBlockParam[] {
-  return content
-    .flatMap((block): { type: string }[] =>
-      block.type === 'tool_result' && Array.isArray(block.content) ? block.content : [block],
-    )
-    .filter((block): block is Anthropic.ImageBlockParam => block.type === 'image');
+export function digest(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('base64url').slice(0, 16);
 }
 
-/** Such a turn can't be sent whole, and a gap in the thinking is refused too. */
+/** The API refuses a message that ends in thinking, and also a history with a gap in its thinking. */
 function endsInThinking({ content }: Message): boolean {
   const last = content.findLast(isNotBlank);
   return last !== undefined && isThinking(last);
-}
-
-function unsendableImages(messages: Message[], refused: Refused): Set<object> {
-  const images = messages.flatMap(imagesIn);
-  const tooLarge = (image: Anthropic.ImageBlockParam): boolean =>
-    images.length > MANY_IMAGES && longestSide(image) > MAX_SIDE_AMONG_MANY;
-  return new Set(images.filter((image) => refused.images.has(image) || tooLarge(image)));
-}
-
-function withoutImages(
-  block: Anthropic.ContentBlockParam,
-  leftOut: Set<object>,
-): Anthropic.ContentBlockParam {
-  const placeholder = imagePlaceholder('the API does not accept it in this conversation');
-  if (leftOut.has(block)) return placeholder;
-  if (block.type !== 'tool_result' || !Array.isArray(block.content)) return block;
-  return { ...block, content: block.content.map((inner) => (leftOut.has(inner) ? placeholder : inner)) };
 }
 
 /** Some gateways number the calls of every reply from zero. Results follow their calls in order. */
@@ -133,8 +125,4 @@ function withUniqueIds(messages: Message[]): Message[] {
       return { ...block, id };
     }),
   }));
-}
-
-function digest(value: unknown): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('base64url').slice(0, 16);
 }

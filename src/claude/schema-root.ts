@@ -1,13 +1,13 @@
 import { isObject, type JsonObject } from '../base/json.ts';
 import { isStringList, subschemasOf } from '../schema/keywords.ts';
-import { keysOf, pointerOf, refTo, roomInDefs, schemaAt, targetOf } from '../schema/refs.ts';
+import { pointerOf, refTo, roomInDefs, targetOf } from '../schema/refs.ts';
 import { fieldSchema, shapeOf } from '../schema/shape.ts';
-import { grantAliases } from './aliases.ts';
+import { assignAliases } from './aliases.ts';
+import { STORES } from './definitions.ts';
 
 export const COMBINERS = ['oneOf', 'anyOf', 'allOf', '$ref'];
 const LEGAL_KEY = /^[a-zA-Z0-9_.-]{1,64}$/;
-const STORES = ['$defs', 'definitions'];
-/** Keywords that can speak of a property by its name, and so would be wrong about an alias. */
+/** Keywords that can refer to a property by its name, and so would be wrong once it has an alias. */
 const NAME_BOUND = [
   ...['if', 'then', 'else', 'not', 'dependentRequired', 'dependentSchemas', 'const', 'enum'],
   ...['propertyNames', 'patternProperties', 'unevaluatedProperties', 'default', 'examples'],
@@ -30,11 +30,11 @@ export function flatten(root: JsonObject): JsonObject {
   };
 }
 
-/** From each top-level property key that the API refuses to its alias. */
+/** Maps each top-level property key that the API refuses to an alias. */
 export function keyAliases(root: JsonObject): Map<string, string> {
   const keys = Object.keys(root.properties ?? {});
-  const wishes = keys.filter((key) => !LEGAL_KEY.test(key)).map((key) => ({ text: key, identity: key }));
-  const aliases = grantAliases(wishes, [...keys, ...(isStringList(root.required) ? root.required : [])]);
+  const wanted = keys.filter((key) => !LEGAL_KEY.test(key)).map((key) => ({ text: key, identity: key }));
+  const aliases = assignAliases(wanted, [...keys, ...(isStringList(root.required) ? root.required : [])]);
   return new Map(Array.from(aliases, ([{ text }, alias]) => [text, alias]));
 }
 
@@ -52,7 +52,7 @@ export function withAliases(root: JsonObject, aliases: Map<string, string>): Jso
 
 /**
  * Repairs the references of a reshaped root, in place. Those into a part that changed, such as the `#` of a
- * recursive schema, get the old root from `$defs`; definitions that nothing uses any more are removed.
+ * recursive schema, get the old root from `$defs`.
  */
 export function repairRefs(root: JsonObject, oldRoot: JsonObject): void {
   const displaced = [...subschemasOf(oldRoot).keys()].filter(
@@ -62,18 +62,5 @@ export function repairRefs(root: JsonObject, oldRoot: JsonObject): void {
     const { defs, name } = roomInDefs(root, 'root');
     for (const node of displaced) node.$ref = refTo(`/$defs/${name}${pointerOf(node)}`);
     defs[name] = without(oldRoot, [...STORES, '$id', '$schema']);
-  }
-
-  const used = new Set<unknown>([without(root, STORES)]);
-  for (const schema of used) {
-    for (const node of subschemasOf(schema).keys()) {
-      const definition = pointerOf(node)?.split('/', 3).join('/');
-      if (definition && STORES.includes(keysOf(definition)[0] ?? '')) used.add(schemaAt(root, definition));
-    }
-  }
-  for (const store of STORES) {
-    const kept = Object.entries(root[store] ?? {}).filter(([, schema]) => used.has(schema));
-    if (kept.length > 0) root[store] = Object.fromEntries(kept);
-    else delete root[store];
   }
 }

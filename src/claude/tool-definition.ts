@@ -3,11 +3,12 @@ import type { Tool } from '@modelcontextprotocol/client';
 import { shorten } from '../base/content.ts';
 import type { Finding, RepairRule } from '../base/findings.ts';
 import { type JsonObject, jsonPointer } from '../base/json.ts';
-import { count } from '../base/text.ts';
+import { count, excerpt } from '../base/text.ts';
 import { upgradeSchema } from '../schema/upgrade.ts';
+import { withoutUnusedDefinitions } from './definitions.ts';
 import { COMBINERS, flatten, keyAliases, renameKeys, repairRefs, withAliases } from './schema-root.ts';
 
-/** Every request carries every tool, so without these one tool could make all of them too long. */
+/** Every request carries every tool, so without these limits one tool could make all requests too long. */
 const MAX_DESCRIPTION_CHARS = 50_000;
 const MAX_SCHEMA_CHARS = 400_000;
 
@@ -18,8 +19,11 @@ export interface DefinedTool {
   findings: Finding[];
 }
 
-/** A tool as the Messages API takes it. Its schema accepts at least what the server's does. */
-export function defineTool(tool: Tool, alias: string): DefinedTool {
+/**
+ * A tool as the Messages API takes it. Its schema accepts at least what the server's does.
+ * Among several servers, `server` starts the description, so that the model knows whose tool it is.
+ */
+export function defineTool(tool: Tool, alias: string, server?: string): DefinedTool {
   const findings: Finding[] = [];
   const report = (rule: RepairRule, path: string, message: string): void => {
     findings.push({ rule, tool: tool.name, path: `/inputSchema${path}`, message });
@@ -52,6 +56,7 @@ export function defineTool(tool: Tool, alias: string): DefinedTool {
     schema = { ...schema, type: 'object' };
     repairRefs(schema, upgraded);
   }
+  schema = withoutUnusedDefinitions(schema);
 
   if (JSON.stringify(schema).length > MAX_SCHEMA_CHARS) {
     schema = {};
@@ -64,11 +69,13 @@ export function defineTool(tool: Tool, alias: string): DefinedTool {
     findings.push({ rule: 'tool-size', tool: tool.name, path: '/description', message });
   }
 
+  const text = typeof description === 'string' ? shorten(description, MAX_DESCRIPTION_CHARS) : undefined;
+  const labelled = server === undefined ? text : `[${excerpt(server, 100)}] ${text ?? ''}`.trimEnd();
   const keys = new Map(Array.from(aliases, ([key, keyAlias]) => [keyAlias, key]));
   return {
     definition: {
       name: alias,
-      ...(typeof description === 'string' && { description: shorten(description, MAX_DESCRIPTION_CHARS) }),
+      ...(labelled !== undefined && { description: labelled }),
       input_schema: { ...schema, type: 'object' },
     },
     restoreKeys: (input) => (keys.size > 0 ? renameKeys(input, keys) : input),

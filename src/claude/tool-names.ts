@@ -1,11 +1,11 @@
 import type { Finding } from '../base/findings.ts';
 import { cut } from '../base/text.ts';
-import { grantAliases, MAX_ALIAS } from './aliases.ts';
+import { assignAliases, MAX_ALIAS } from './aliases.ts';
 
 const LEGAL_CHARACTERS = /^[a-zA-Z0-9_-]+$/;
-/** The API takes 128 characters today. Aliases keep to its earlier 64, which gateways may still hold to. */
+/** The API takes 128 characters today. Aliases keep to its earlier 64, which gateways may still enforce. */
 const MAX_NAME = 128;
-/** A server's name gives way to the tool's, which says more. */
+/** A server's name is cut before the tool's is, since the tool's says more. */
 const MAX_PREFIX = 24;
 
 /** The name by which the model knows each tool, in the order given. */
@@ -16,16 +16,16 @@ export function aliasesFor(tools: { server: string; name: string }[]): string[] 
   const stays = (name: string): boolean =>
     isUnique(name) && name.length <= MAX_ALIAS && LEGAL_CHARACTERS.test(name);
 
-  const wishes = tools.map(({ server, name }) =>
+  const requests = tools.map(({ server, name }) =>
     isUnique(name)
       ? { name, text: name, identity: JSON.stringify(name) }
       : { name, text: `${cut(server, MAX_PREFIX)}_${name}`, identity: JSON.stringify([server, name]) },
   );
-  const aliases = grantAliases(
-    wishes.filter(({ name }) => !stays(name)),
+  const aliases = assignAliases(
+    requests.filter(({ name }) => !stays(name)),
     [...owners.keys()].filter(stays),
   );
-  return wishes.map((wish) => aliases.get(wish) ?? wish.name);
+  return requests.map((request) => aliases.get(request) ?? request.name);
 }
 
 export function nameFinding(name: string): Finding | undefined {

@@ -1,4 +1,4 @@
-import { McpChatError, systemCodeOf } from '../base/errors.ts';
+import { systemCodeOf } from '../base/errors.ts';
 import { type DotenvFile, readDotenvFile } from './dotenv-file.ts';
 
 export type Environment = Record<string, string | undefined>;
@@ -51,28 +51,12 @@ export function serverEnvironment(
   return layered(Object.fromEntries(passed), options.extra ?? {});
 }
 
-/** The variables of `--env KEY[=VALUE]`, where a bare KEY passes ours on. */
-export function parseEnvOptions(words: string[], merged: Environment): Record<string, string> {
-  return Object.fromEntries(words.map((word) => parseEnvOption(word, merged)));
-}
-
-function parseEnvOption(word: string, merged: Environment): [string, string] {
-  const [, name, given] = /^([\w.()-]+)(?:=(.*))?$/s.exec(word) ?? [];
-  if (name === undefined) {
-    throw new McpChatError('usage', '--env takes KEY=VALUE or KEY, with no spaces in or after KEY.');
-  }
-  const value = given ?? lookUp(merged, name);
-  if (value === undefined) {
-    throw new McpChatError('usage', `--env ${name}: that variable is not set. Use --env ${name}=VALUE.`);
-  }
-  return [name, value];
-}
-
 /** A variable's value, by the platform's rule for letter case, and never a member of Object.prototype. */
 export function lookUp(environment: Environment, name: string): string | undefined {
   return Object.entries(environment).find(([key]) => canonical(key) === canonical(name))?.[1];
 }
 
+/** These hold our own credentials and settings, which a launched server does not inherit. */
 export function isAnthropicVariable(name: string): boolean {
   return /^ANTHROPIC_/i.test(name);
 }

@@ -21,6 +21,27 @@ export function urlFault(url: string): string | undefined {
   return undefined;
 }
 
+/** Returns the headers with their names and values trimmed, or throws if one can't be sent. */
+export function checkedHeaders(given: Record<string, string>): Record<string, string> {
+  const headers: [string, string][] = [];
+  for (const [name, value] of Object.entries(given)) {
+    const header: [string, string] = [name.trim(), String(value).trim()];
+    const fault = headerFault(...header, headers);
+    if (fault) throw new McpChatError('usage', `A header can't be used: ${fault}.`);
+    headers.push(header);
+  }
+  return Object.fromEntries(headers);
+}
+
+/** Why a URL can't be an OAuth redirect to this machine, as the rest of a sentence about it. */
+export function callbackFault(url: string): string | undefined {
+  const isLoopback = /^http:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?($|[/?])/i.test(url);
+  if (!isLoopback || !URL.canParse(url)) {
+    return 'must be http:// on localhost, 127.0.0.1 or [::1], as in http://localhost:8080/callback';
+  }
+  return url.includes('#') ? "can't have a # part" : undefined;
+}
+
 /** The headers of `--header "Name: value"`. */
 export function parseHeaders(words: string[]): Record<string, string> {
   const headers: [string, string][] = [];

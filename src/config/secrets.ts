@@ -1,3 +1,4 @@
+import { apiHeaders } from './api-headers.ts';
 import type { Environment } from './environment.ts';
 import type { ServerSpec } from './server-spec.ts';
 
@@ -10,16 +11,20 @@ export function looksSecret(name: string, value: string): boolean {
 }
 
 export function secretsIn(variables: Environment): string[] {
-  return Object.entries(variables).flatMap(([name, value = '']) =>
+  const named = Object.entries(variables).flatMap(([name, value = '']) =>
     looksSecret(name, value) ? value.trim() : [],
   );
+  return [...named, ...secretsInHeaders(apiHeaders(variables))];
+}
+
+/** Each value, with and without a scheme such as `Bearer`. */
+export function secretsInHeaders(headers: Record<string, string>): string[] {
+  return Object.values(headers).flatMap((value) => [value, value.slice(value.indexOf(' ') + 1)]);
 }
 
 /** The credentials that a server is given, and so may echo. */
 export function secretsOf(spec: ServerSpec): string[] {
   if ('command' in spec) return secretsIn(spec.env);
-  const headerValues = Object.values(spec.headers);
-  const withoutSchemes = headerValues.map((value) => value.slice(value.indexOf(' ') + 1));
   const inUrl = secretsIn(Object.fromEntries(new URL(spec.url).searchParams));
-  return [...headerValues, ...withoutSchemes, ...inUrl, spec.clientSecret ?? ''];
+  return [...secretsInHeaders(spec.headers), ...inUrl, spec.clientSecret ?? ''];
 }

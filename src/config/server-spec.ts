@@ -1,12 +1,20 @@
+import type { McpChatError } from '../base/errors.ts';
+
 /** How to reach one server. */
 export type ServerSpec = StdioSpec | HttpSpec;
 
-interface Named {
+interface Entry {
   /** Its key in a config file. Without one, a server goes by the name it gives itself. */
   name?: string;
+  /** The only tools that its config file allows. A `*` stands for any text. */
+  includeTools?: string[];
+  /** The tools that its config file switches off, even if they are included. */
+  excludeTools?: string[];
+  /** Why its entry in a config file can't be used. Connecting fails with this error. */
+  fault?: McpChatError;
 }
 
-export interface StdioSpec extends Named {
+export interface StdioSpec extends Entry {
   command: string;
   args: string[];
   /** The whole environment of the process. */
@@ -14,7 +22,7 @@ export interface StdioSpec extends Named {
   cwd?: string;
 }
 
-export interface HttpSpec extends Named {
+export interface HttpSpec extends Entry {
   url: string;
   headers: Record<string, string>;
   /** Set when a config file says `"type": "sse"`, so that Streamable HTTP need not be tried first. */
@@ -27,4 +35,16 @@ export interface HttpSpec extends Named {
   /** The registered client's redirect, on loopback. */
   callbackUrl?: string;
   scopes?: string[];
+}
+
+/** Whether the server's config file leaves this tool switched on. */
+export function isToolEnabled({ includeTools, excludeTools = [] }: ServerSpec, tool: string): boolean {
+  const matches = (pattern: string): boolean => matchesWildcards(pattern, tool);
+  return (includeTools?.some(matches) ?? true) && !excludeTools.some(matches);
+}
+
+export function matchesWildcards(pattern: string, name: string): boolean {
+  if (!pattern.includes('*')) return pattern === name;
+  const literals = pattern.split(/\*+/).map((text) => text.replace(/\W/g, '\\$&'));
+  return new RegExp(`^${literals.join('.*')}$`, 's').test(name);
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { toBlocks } from '../../src/claude/blocks.ts';
-import { withWellFormedText } from '../../src/claude/unicode.ts';
+import { wellFormedJson } from '../../src/claude/unicode.ts';
 
 test('a cut keeps whole characters from the start, and counts the rest', () => {
   const texts = fc.array(fc.string({ unit: fc.constantFrom('a', 'b', '😀'), maxLength: 5 }), {
@@ -23,11 +23,11 @@ test('a cut keeps whole characters from the start, and counts the rest', () => {
   fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
-test('mends halves of surrogate pairs in values and keys, and nothing else', () => {
+test('repairs halves of surrogate pairs in values and keys, and nothing else', () => {
   const intact = { text: '\\ud800 😀', list: ['a', 'a'] };
   const broken = { 'k\ud800': 'v\udc00', required: ['\ud800', '\ud801'] };
 
-  expect(withWellFormedText({ intact, broken })).toEqual({
+  expect(JSON.parse(wellFormedJson({ intact, broken }))).toEqual({
     intact,
     broken: { 'k\ufffd': 'v\ufffd', required: ['\ufffd'] },
   });

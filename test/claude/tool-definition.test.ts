@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { defineTool } from '../../src/claude/tool-definition.ts';
 import { aliasesFor } from '../../src/claude/tool-names.ts';
-import { withWellFormedText } from '../../src/claude/unicode.ts';
+import { wellFormedJson } from '../../src/claude/unicode.ts';
 import { refusalFor } from '../support/api-rules.ts';
 import { anyInput, anySchema, DRAFT_07, oddName, wellFormedSchema } from '../support/arbitrary-schemas.ts';
 
@@ -36,7 +36,7 @@ it('leaves an ordinary tool as it is', () => {
     },
     required: ['a'],
     additionalProperties: false,
-    definitions: { 'A<b>': { type: 'string', pattern: '^\\_', nullable: true }, unused: string },
+    definitions: { 'A<b>': { type: 'string', pattern: '^\\_', nullable: true } },
   };
   const tool = { name: 'a.b', description: 'Does it', inputSchema: { $schema: DRAFT_07, ...inputSchema } };
   const { definition, findings } = defineTool(tool, 'a_b');
@@ -114,7 +114,7 @@ describe('properties', { timeout: 60_000 }, () => {
         messages: [{ role: 'user', content: 'Hi' }],
         tools,
       };
-      expect(refusalFor(JSON.parse(JSON.stringify(withWellFormedText(body))))).toBeUndefined();
+      expect(refusalFor(JSON.parse(wellFormedJson(body)))).toBeUndefined();
       expect(JSON.stringify(list)).toBe(before);
     });
     fc.assert(property, { seed: 1, numRuns: 300 });

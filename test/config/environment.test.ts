@@ -1,6 +1,7 @@
 import { DEFAULT_INHERITED_ENV_VARS, getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { loadEnvironment, parseEnvOptions, serverEnvironment } from '../../src/config/environment.ts';
+import { parseEnvOptions } from '../../src/cli/context/server-options.ts';
+import { loadEnvironment, serverEnvironment } from '../../src/config/environment.ts';
 import { enterFolder, failureOf } from './folder.ts';
 
 test('.env fills gaps, never overrides, and stays out of the shell and the process', async () => {

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { checkedUrl, headerFault, parseHeaders } from '../../src/config/http.ts';
+import { parseHeaders } from '../../src/cli/context/server-options.ts';
+import { checkedUrl, headerFault } from '../../src/config/http.ts';
 import { failureOf } from './folder.ts';
 
 test('a header splits at its first colon', () => {

@@ -27,6 +27,7 @@ export interface ApiRequest {
   system?: string | Block[];
   tools?: { name: string; input_schema: Record<string, unknown>; [field: string]: unknown }[];
   thinking?: { type: string; display?: string | null };
+  output_config?: { effort?: string | null };
   stream?: boolean;
   [field: string]: unknown;
 }
@@ -41,7 +42,12 @@ export interface Refusal {
 }
 
 export interface RuleOptions {
+  /** By default the model's own: 200,000 for the 4.5 models, and otherwise a million. */
   windowTokens?: number;
+  /** Images and PDF pages together. By default 100 for the 4.5 models, and otherwise 600. */
+  maxMedia?: number;
+  /** Whose words to use for a full window. */
+  tooLong?: keyof typeof TOO_LONG;
   /** `canonical` forms of the blocks that the server sent and that no rule here describes. */
   issued?: ReadonlySet<string>;
 }
@@ -55,6 +61,16 @@ const MODELS = [
   'claude-haiku-5-5',
   'claude-sonnet-5-5',
   'claude-opus-5-5',
+  'claude-fable-5-2',
+  'claude-mythos-5-2',
+  'claude-fable-5-1',
+  'claude-mythos-5-1',
+  'claude-sonnet-5',
+  'claude-fable-5',
+  'claude-mythos-5',
+  'claude-opus-5',
+  'claude-opus-4-8',
+  'claude-opus-4-7',
   'claude-opus-4-6',
   'claude-sonnet-4-6',
   'claude-haiku-4-5',
@@ -63,9 +79,29 @@ const MODELS = [
   'claude-opus-4-5-20251101',
 ];
 
+const TOO_LONG = {
+  anthropic: (sent: number, allowed: number) => ({
+    message: `prompt is too long: ${sent} tokens > ${allowed} maximum`,
+  }),
+  'llama.cpp': (sent: number, allowed: number) => ({
+    type: 'exceed_context_size_error',
+    message: `request (${sent} tokens) exceeds the available context size (${allowed} tokens), try increasing it`,
+  }),
+  litellm: (sent: number, allowed: number) => ({
+    message: `litellm.ContextWindowExceededError: This model's maximum context length is ${allowed} tokens. However, your messages resulted in ${sent} tokens.`,
+  }),
+};
+
+const is45 = (model: string): boolean => /-4-5\b/.test(model);
+
+/** The model's window, or `undefined` if there is no such model. */
+export function windowOf(model: string, { windowTokens }: RuleOptions): number | undefined {
+  return MODELS.includes(model) ? (windowTokens ?? (is45(model) ? 200_000 : 1_000_000)) : undefined;
+}
+
 /** Why the API would refuse this parsed body, or `undefined` if it would answer. */
 export function refusalFor(body: unknown, options: RuleOptions = {}): Refusal | undefined {
-  const { windowTokens = 1_000_000, issued = new Set() } = options;
+  const { issued = new Set(), tooLong = 'anthropic' } = options;
   try {
     checkSurrogates(body);
     checkRequest(body);
@@ -76,14 +112,42 @@ export function refusalFor(body: unknown, options: RuleOptions = {}): Refusal | 
     checkCacheMarkers(body);
     const prefixes = prefixesOf(body);
     checkSignatures(body, prefixes, issued);
-    if (!MODELS.includes(body.model)) return { status: 404, message: `model: ${body.model}` };
+    const windowTokens = windowOf(body.model, options);
+    if (!windowTokens) return { status: 404, message: `model: ${body.model}` };
+    const refusal = effortRefusal(body) ?? mediaRefusal(body, options);
+    if (refusal) return refusal;
     const tokens = prefixes.at(-1)?.tokens ?? 0;
     if (tokens <= windowTokens) return undefined;
-    return { status: 400, message: `prompt is too long: ${tokens} tokens > ${windowTokens} maximum` };
+    return { status: 400, ...TOO_LONG[tooLong](tokens, windowTokens) };
   } catch (error) {
     if (!(error instanceof Violation)) throw error;
     return { status: 400, message: error.message, details: error.details, violation: true };
   }
+}
+
+// A client can't know these two for every model, so they are no violations.
+
+function effortRefusal({ model, output_config }: ApiRequest): Refusal | undefined {
+  const effort = output_config?.effort;
+  if (effort && model.startsWith('claude-haiku-4-5')) {
+    return { status: 400, message: 'This model does not support the effort parameter.' };
+  }
+  if (effort !== 'xhigh' || !/-4-[56]\b/.test(model)) return undefined;
+  return { status: 400, message: "This model does not support effort level 'xhigh'." };
+}
+
+function mediaRefusal(request: ApiRequest, { maxMedia }: RuleOptions): Refusal | undefined {
+  const limit = maxMedia ?? (is45(request.model) ? 100 : 600);
+  const blocks = allBlocks(request).map(([, block]) => block);
+  const images = blocks.filter(({ type }) => type === 'image').length;
+  const pages = blocks.reduce((sum, block) => sum + pagesOf(block), 0);
+  if (images + pages <= limit) return undefined;
+  return { status: 400, message: `Too much media: ${pages} document pages + ${images} images > ${limit}` };
+}
+
+function pagesOf({ type, source }: Block): number {
+  if (type !== 'document' || source?.type !== 'base64') return 0;
+  return Math.max(1, atob(source.data ?? '').split(/\/Type ?\/Page(?!s)/).length - 1);
 }
 
 class Violation extends Error {
@@ -302,7 +366,7 @@ function checkContent(request: ApiRequest, issued: ReadonlySet<string>): void {
   if (request.messages.at(-1)?.role === 'assistant') {
     throw new Violation('', 'Prefill is not supported. The conversation must end with a user message.');
   }
-  if (request.thinking?.type === 'adaptive' && /-4-5\b/.test(request.model)) {
+  if (request.thinking?.type === 'adaptive' && is45(request.model)) {
     throw new Violation('', 'adaptive thinking is not supported on this model');
   }
 }
@@ -362,7 +426,7 @@ function checkMedia(request: ApiRequest): void {
       throw new Violation(`${path}.${type}.source.base64`, 'invalid base64 data');
     }
     if (type === 'document') {
-      if (bytes.toString('latin1', 0, 5) !== '%PDF-') unreadable.push(path);
+      if (bytes.toString('latin1', 0, 5) !== '%PDF-' || bytes.includes('/Encrypt ')) unreadable.push(path);
       continue;
     }
     const image = imageDimensionsFromData(bytes);
@@ -426,7 +490,7 @@ export function canonical(item: Record<string, unknown>): string {
 export function tokensIn(blocks: Block[]): number {
   return blocks.reduce((sum, block) => {
     if (block.type === 'tool_result') return sum + 10 + tokensIn(blocksOf(block.content));
-    if (block.source?.type === 'base64') return sum + TOKENS_PER_MEDIA;
+    if (block.source?.type === 'base64') return sum + TOKENS_PER_MEDIA * (pagesOf(block) || 1);
     return sum + Math.ceil((block.text ?? block.thinking ?? JSON.stringify(block)).length / 4);
   }, 0);
 }

@@ -14,9 +14,11 @@ import {
   type Prefix,
   prefixesOf,
   type Refusal,
+  type RuleOptions,
   refusalFor,
   signatureFor,
   tokensIn,
+  windowOf,
 } from './api-rules.ts';
 
 export type { ApiRequest, Block };
@@ -44,9 +46,13 @@ export type Reply = MessageReply | ErrorReply | { fault: 'reset' };
 export type Step = Reply | ((request: ApiRequest) => Reply | Promise<Reply>);
 export type Script = Step[] | ((request: ApiRequest) => Step | Promise<Step>);
 
-export interface ApiOptions {
-  /** By default a million. */
-  windowTokens?: number;
+export interface ApiOptions extends Omit<RuleOptions, 'issued'> {
+  /** Answers `GET /v1/models/ID` with 404, as many gateways do. */
+  noModels?: boolean;
+  /** The key belongs to no workspace, so every request must name this one. */
+  workspace?: string;
+  /** Answers a request for a stream with one whole message, as some gateways do. */
+  neverStreams?: boolean;
   allowViolations?: boolean;
   /** A gateway's own refusals, which are not violations and use up no step. */
   refuse?: (request: ApiRequest) => ErrorReply | undefined;
@@ -81,6 +87,17 @@ export const call = (name: string, input: unknown = {}): MessageReply => ({
   content: [toolUse(name, input)],
 });
 
+/** Tool input that is sent digit for digit, as in `toolUse('get', rawJson('{"id": 1834567890123456789}'))`. */
+export const rawJson = (json: string): object => ({ rawJson: json });
+
+/** As much of a PDF as says what it is and how many pages it has, in base64. */
+export const pdf = (pages = 1): string =>
+  btoa(`%PDF-1.7\n<< /Type /Pages /Count ${pages} >>\n${'<< /Type /Page >>\n'.repeat(pages)}%%EOF\n`);
+
+function stringify(value: unknown): string {
+  return JSON.stringify(value).replace(/\{"rawJson":("(?:[^"\\]|\\.)*")\}/g, (_, json) => JSON.parse(json));
+}
+
 export function lastResults(request: ApiRequest): Block[] {
   return blocksOf(request.messages.at(-1)?.content).filter((block) => block.type === 'tool_result');
 }
@@ -111,6 +128,10 @@ export async function startApi(script: Script = [], options: ApiOptions = {}): P
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const body = await buffer(incoming).catch(() => undefined);
     if (!body) return;
+    const [, model] = /^\/v1\/models\/([^/?]+)/.exec(incoming.url ?? '') ?? [];
+    if (incoming.method === 'GET' && model && !options.noModels) {
+      return sendModel(response, model, envelopeRefusal(incoming.headers, 0, options), options);
+    }
     if (incoming.method !== 'POST' || incoming.url?.split('?')[0] !== '/v1/messages') {
       return sendError(response, { status: 404, message: 'Not Found' });
     }
@@ -119,15 +140,15 @@ export async function startApi(script: Script = [], options: ApiOptions = {}): P
     headers.push(incoming.headers);
 
     const refusal =
-      envelopeRefusal(incoming.headers, body.length) ??
-      refusalFor(request, { windowTokens: options.windowTokens, issued });
+      envelopeRefusal(incoming.headers, body.length, options) ?? refusalFor(request, { ...options, issued });
     if (refusal?.violation) throw Object.assign(new Error(refusal.message), { details: refusal.details });
     const reply = options.refuse?.(request) ?? refusal ?? (await nextReply(request));
     if ('status' in reply) return sendError(response, reply);
     if (!('content' in reply)) return reset(response);
 
     const message = messageFor(request, reply, issued, cached);
-    if (request.stream === true) return sendStream(response, message, reply, options.trailingDone);
+    if (request.stream && !options.neverStreams)
+      return sendStream(response, message, reply, options.trailingDone);
     return sendWhole(response, message, reply);
   }
 
@@ -163,12 +184,21 @@ export async function startApi(script: Script = [], options: ApiOptions = {}): P
   };
 }
 
-function envelopeRefusal(headers: IncomingHttpHeaders, bytes: number): Refusal | undefined {
+function envelopeRefusal(
+  headers: IncomingHttpHeaders,
+  bytes: number,
+  { workspace }: ApiOptions,
+): Refusal | undefined {
   if (bytes > MAX_BODY_BYTES) return { status: 413, message: 'Request exceeds the maximum size' };
   const { 'x-api-key': key, authorization } = headers;
   if (key !== undefined && key !== KEY) return { status: 401, message: 'invalid x-api-key' };
   if (key === undefined && authorization !== `Bearer ${KEY}`) {
     return { status: 401, message: authorization ? 'Invalid bearer token' : 'x-api-key header is required' };
+  }
+  if (workspace && headers['anthropic-workspace-id'] !== workspace) {
+    const message =
+      'This API key is not scoped to a workspace, so this request must include the anthropic-workspace-id header';
+    return { status: 400, message };
   }
   if (headers['anthropic-version']) return undefined;
   return { status: 400, message: 'anthropic-version: header is required', violation: true };
@@ -269,7 +299,7 @@ function split(block: Block, chunkSize: number): [Block, StreamEvent[]] {
       return [{ ...block, thinking: '', signature: '' }, [...deltas, signature]];
     }
     case 'tool_use': {
-      const json = JSON.stringify(block.input);
+      const json = stringify(block.input);
       const parts = ['', ...(json === '{}' ? [] : chunks(json))];
       const deltas = parts.map((partial_json) => ({ type: 'input_json_delta', partial_json }));
       return [{ ...block, input: {} }, deltas];
@@ -304,9 +334,24 @@ function sendError(response: ServerResponse, reply: ErrorReply): void {
   response.end(JSON.stringify(errorBody(response, reply)));
 }
 
+function sendModel(
+  response: ServerResponse,
+  id: string,
+  refusal: Refusal | undefined,
+  options: ApiOptions,
+): void {
+  const max_input_tokens = windowOf(id, options);
+  if (refusal || !max_input_tokens) {
+    sendError(response, refusal ?? { status: 404, message: `model: ${id}` });
+    return;
+  }
+  response.writeHead(200, { 'content-type': 'application/json' });
+  response.end(JSON.stringify({ type: 'model', id, max_input_tokens }));
+}
+
 async function sendWhole(response: ServerResponse, message: Message, { fault }: MessageReply): Promise<void> {
   if (fault === 'error-event') return sendError(response, OVERLOADED);
-  const json = JSON.stringify(message);
+  const json = stringify(message);
   response.writeHead(200, { 'content-type': 'application/json' });
   response.write(fault ? json.slice(0, json.length / 2) : json);
   await finish(response, fault);

@@ -1,12 +1,13 @@
 import { fileURLToPath } from 'node:url';
 import { McpChatError } from '../../base/errors.ts';
-import { parseEnvOptions, type Settings, serverEnvironment } from '../../config/environment.ts';
+import { type Settings, serverEnvironment } from '../../config/environment.ts';
 import type { ServersFile } from '../../config/hosts/servers-file.ts';
-import { checkedUrl, parseHeaders } from '../../config/http.ts';
-import type { HttpSpec, ServerSpec, StdioSpec } from '../../config/server-spec.ts';
+import { checkedUrl } from '../../config/http.ts';
+import type { ServerSpec } from '../../config/server-spec.ts';
 import type { Terminal } from '../../terminal/terminal.ts';
 import type { Options } from '../command-line/options.ts';
 import type { Invocation } from '../command-line/parse.ts';
+import { applyServerOptions, oneServerFlags } from './server-options.ts';
 
 /** The servers that the command line names, and any passwords that were asked for on the way. */
 export async function serverSpecs(
@@ -20,13 +21,11 @@ export async function serverSpecs(
       ? { specs: [singleSpec(invocation, settings)], secrets: [] }
       : await readConfig(options.config, options, settings, terminal);
 
-  const forOneServer = [options.env, options.cwd, options.header, options.clientId];
-  if (specs.length > 1 && forOneServer.some(Boolean)) {
-    throw usage('--env, --cwd, --header and --client-id are for one server. Pick it with --server.');
+  const [flag] = oneServerFlags(options);
+  if (specs.length > 1 && flag) {
+    throw new McpChatError('usage', `${flag} is for one server. Pick it with --server.`);
   }
-  const withOptions = (spec: ServerSpec): ServerSpec =>
-    'command' in spec ? withLaunchOptions(spec, options, settings) : withRemoteOptions(spec, options);
-  return { specs: specs.map(withOptions), secrets };
+  return { specs: specs.map((spec) => applyServerOptions(spec, options, settings)), secrets };
 }
 
 function singleSpec({ options, launch }: Invocation, settings: Settings): ServerSpec {
@@ -57,26 +56,4 @@ async function readConfig(
     cleanEnv: options.cleanEnv === true,
     ask: terminal.canAsk ? askFor : undefined,
   });
-}
-
-function withLaunchOptions(spec: StdioSpec, options: Options, settings: Settings): StdioSpec {
-  const { env = [], cwd = spec.cwd, header, clientId } = options;
-  if (header || clientId) {
-    throw usage('--header and --client-id are for a remote server, not a launched one.');
-  }
-  return { ...spec, cwd, env: { ...spec.env, ...parseEnvOptions(env, settings.merged) } };
-}
-
-function withRemoteOptions(spec: HttpSpec, options: Options): HttpSpec {
-  const { env, cwd, header = [], clientId = spec.clientId } = options;
-  if (env || cwd) throw usage('--env and --cwd are for a launched server, not a remote one.');
-  const headers = new Headers(spec.headers);
-  for (const [name, value] of Object.entries(parseHeaders(header))) headers.set(name, value);
-  // The file's secret belongs to the file's client.
-  const clientSecret = clientId === spec.clientId ? spec.clientSecret : undefined;
-  return { ...spec, clientId, clientSecret, headers: Object.fromEntries(headers) };
-}
-
-function usage(message: string): McpChatError {
-  return new McpChatError('usage', message);
 }

@@ -5,6 +5,8 @@ import { MAX_DEPTH } from '../../base/json.ts';
 interface Source {
   path: string;
   text: string;
+  /** False if the user wrote the data in another form, so that positions in `text` would mislead. */
+  isOriginal: boolean;
 }
 
 const SYNTAX = { allowTrailingComma: true };
@@ -27,8 +29,8 @@ const SYNTAX_FAULTS: Record<string, string> = {
 };
 
 /** Parses JSON with comments and trailing commas. */
-export function parseJsonc(path: string, text: string): Field {
-  const source = { path, text };
+export function parseJsonc(path: string, text: string, isOriginal = true): Field {
+  const source = { path, text, isOriginal };
   let depth = 0;
   const enter = (offset: number): void => {
     if (++depth > MAX_DEPTH) throw errorAt(source, offset, `nested more than ${MAX_DEPTH} levels deep`);
@@ -55,6 +57,12 @@ export function parseJsonc(path: string, text: string): Field {
   const root = parseTree(text, [], SYNTAX);
   if (!root) throw errorAt(source, 0, 'the file is empty');
   return new Field(source, root, 'the file');
+}
+
+/** For data that came from TOML or YAML. Its errors start with `where`. */
+export function fieldFromData(data: object, where: string): Field {
+  const text = JSON.stringify(data, (_, value: unknown) => (typeof value === 'bigint' ? `${value}` : value));
+  return parseJsonc(where, text, false);
 }
 
 /** A value that knows where it was written. Its errors give the place, and never quote the value. */
@@ -129,7 +137,8 @@ export class Field {
   }
 }
 
-function errorAt({ path, text }: Source, offset: number, fault: string): McpChatError {
+function errorAt({ path, text, isOriginal }: Source, offset: number, fault: string): McpChatError {
+  if (!isOriginal) return new McpChatError('config', `${path}: ${fault}.`);
   const lines = text.slice(0, offset).split(/\r\n?|\n/);
   const column = (lines.at(-1)?.length ?? 0) + 1;
   return new McpChatError('config', `${path}:${lines.length}:${column}: ${fault}.`);

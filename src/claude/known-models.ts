@@ -1,0 +1,58 @@
+import type Anthropic from '@anthropic-ai/sdk';
+
+/** When the prices below were last checked. */
+export const PRICES_DATE = 'December 2026';
+
+/** Dollars for a million tokens. */
+interface Price {
+  input: number;
+  output: number;
+  cacheRead: number;
+  /** A request whose input is over this many tokens costs so many times as much. */
+  long?: { over: number; factor: number };
+}
+
+const CACHE_WRITE_FACTOR = 1.25;
+const OPUS: Price = { input: 5, output: 25, cacheRead: 0.5 };
+
+// From @pydantic/genai-prices 0.1.13 and, for Sonnet 5.6, Anthropic's page on that model.
+const PRICES = new Map<string, Price>([
+  ['claude-sonnet-5-6', { input: 2, output: 10, cacheRead: 0.1 }],
+  ['claude-sonnet-5-5', { input: 2, output: 10, cacheRead: 0.1 }],
+  ['claude-sonnet-5', { input: 2, output: 10, cacheRead: 0.2 }],
+  ['claude-opus-5-5', { input: 4, output: 20, cacheRead: 0.2 }],
+  ['claude-opus-5', OPUS],
+  ['claude-opus-4-8', OPUS],
+  ['claude-opus-4-7', OPUS],
+  ['claude-opus-4-5', OPUS],
+  ['claude-haiku-5-5', { input: 0.1, output: 0.5, cacheRead: 0.01, long: { over: 100_000, factor: 5 } }],
+  ['claude-haiku-4-5', { input: 1, output: 5, cacheRead: 0.1 }],
+]);
+
+/** What one request to Anthropic's own API costs, in dollars. */
+export function costOf(model: string, usage: Partial<Anthropic.Usage> | undefined): number | undefined {
+  const price = PRICES.get(withoutDate(model));
+  if (!price || !usage) return undefined;
+  const fresh = usage.input_tokens ?? 0;
+  const written = usage.cache_creation_input_tokens ?? 0;
+  const read = usage.cache_read_input_tokens ?? 0;
+  const input = (fresh + written * CACHE_WRITE_FACTOR) * price.input + read * price.cacheRead;
+  const factor = price.long && fresh + written + read > price.long.over ? price.long.factor : 1;
+  return ((input + (usage.output_tokens ?? 0) * price.output) * factor) / 1e6;
+}
+
+/** The window of one of Anthropic's models, in tokens. */
+export function knownWindow(model: string): number | undefined {
+  const id = withoutDate(model);
+  if (/^claude-(opus|haiku)-4-5$/.test(id)) return 200_000;
+  return /^claude-(opus|sonnet|haiku)-(4-[678]|5|5-[56])$/.test(id) ? 1_000_000 : undefined;
+}
+
+/** Models up to 4.5 refuse adaptive thinking. A gateway may add to either end of a model's name. */
+export function thinksAdaptively(model: string): boolean {
+  return !/claude-(3|[a-z]+-4([-.][015])?($|-\d{8}|-latest|[@:]))/.test(model);
+}
+
+function withoutDate(model: string): string {
+  return model.replace(/-\d{8}$/, '');
+}

@@ -1,0 +1,129 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { isObject, type JsonObject, nestsTooDeeply, parseJson } from '../base/json.ts';
+import { excerpt } from '../base/text.ts';
+import type { Replied, ReplyEvent } from './model.ts';
+import { roundedNumberIn } from './numbers.ts';
+
+export type Emit = (event: ReplyEvent) => void;
+export type Received = Pick<Replied, 'reply' | 'unsendable'>;
+
+/** The response began, but did not reach its end. */
+export class BrokenReply extends Error {}
+
+/** Gateways that translate from OpenAI's API sometimes pass its words on. */
+const STOP_REASONS = new Map<unknown, Anthropic.StopReason>([
+  ['stop', 'end_turn'],
+  ['tool_calls', 'tool_use'],
+  ['length', 'max_tokens'],
+]);
+
+/**
+ * Builds a reply from its events. The SDK's MessageStream does this too, but it throws when a gateway
+ * leaves out `usage` or `message_stop`, ignores a delta that it does not know, rounds long numbers, and
+ * turns tool input that was cut off into a smaller, valid object. Guarding it takes more code than this.
+ */
+export class ReplyBuilder {
+  readonly #emit: Emit;
+  readonly #message: JsonObject = {};
+  /** `start` is the text of a block's first event, `json` its input so far, and `lost` a delta's type. */
+  readonly #blocks = new Map<unknown, { block: JsonObject; start: string; json: string; lost?: string }>();
+
+  constructor(emit: Emit) {
+    this.#emit = emit;
+  }
+
+  /** The stop reason follows all content, so the reply is complete once it has one. */
+  get hasStopReason(): boolean {
+    return Boolean(this.#message.stop_reason);
+  }
+
+  add({ type, index, message, content_block: block, delta, usage }: JsonObject, text: string): void {
+    if (type === 'message_start') Object.assign(this.#message, message, { stop_reason: null });
+    else if (type === 'content_block_delta') this.#extend(index, isObject(delta) ? delta : {});
+    else if (type === 'content_block_start' && isObject(block)) {
+      this.#blocks.set(index, { block, start: text, json: '' });
+      if (block.type !== 'text') this.#emit({ type: 'waiting' });
+      show(block, this.#emit);
+    } else if (type === 'message_delta') {
+      const figures = Object.entries(usage ?? {}).filter(([, figure]) => figure !== null);
+      const earlier = Object.entries(this.#message.usage ?? {});
+      Object.assign(this.#message, delta, { usage: Object.fromEntries([...earlier, ...figures]) });
+    }
+  }
+
+  finish(): Received {
+    const built = [...this.#blocks.values()];
+    const content = built.map(({ block, json }) => (json ? { ...block, input: parseJson(json) } : block));
+    return received({ ...this.#message, content }, (index) => {
+      const { start = '', json = '', lost } = built[index] ?? {};
+      if (lost) return `The call was not sent: part of it came in a form that we don't know (${lost}).`;
+      return roundingFault(json || start);
+    });
+  }
+
+  #extend(index: unknown, delta: JsonObject): void {
+    const built = this.#blocks.get(index);
+    if (!built) throw new BrokenReply('a block has no start');
+    const { block } = built;
+    if (delta.type === 'input_json_delta') built.json += delta.partial_json ?? '';
+    else if (delta.type === 'signature_delta') block.signature = delta.signature;
+    else if (delta.type === 'citations_delta')
+      block.citations = [block.citations ?? [], delta.citation].flat();
+    else if ((block.type === 'text' || block.type === 'thinking') && delta.type === `${block.type}_delta`) {
+      block[block.type] = `${block[block.type] ?? ''}${delta[block.type] ?? ''}`;
+      show({ ...delta, type: block.type }, this.#emit);
+    } else if (built.lost === undefined) {
+      built.lost = excerpt(String(delta.type), 100);
+      const message = `Part of the reply was left out: it came in a form that we don't know (${built.lost}).`;
+      this.#emit({ type: 'warning', message });
+    }
+  }
+}
+
+/** A reply that came in one piece, as `json`. Returns nothing if it is no message. */
+export async function wholeReply(
+  message: JsonObject,
+  json: string,
+  emit: Emit,
+): Promise<Received | undefined> {
+  const { content } = message;
+  if (!Array.isArray(content) || !content.every(isObject)) return undefined;
+  for (const block of content) show(block, emit);
+  const blocks = roundedNumberIn(json) && !nestsTooDeeply(message) ? await blocksAsWritten(json) : [];
+  return received({ ...message, content }, (index) => roundingFault(blocks[index] ?? ''));
+}
+
+async function blocksAsWritten(json: string): Promise<(string | undefined)[]> {
+  const { findNodeAtLocation, parseTree } = await import('jsonc-parser');
+  const root = parseTree(json);
+  const blocks = (root && findNodeAtLocation(root, ['content'])?.children) ?? [];
+  return blocks.map(({ offset, length }) => json.slice(offset, offset + length));
+}
+
+function show({ type, text, thinking }: JsonObject, emit: Emit): void {
+  if (type === 'text' && text) emit({ type, text: String(text) });
+  if (type === 'thinking' && thinking) emit({ type, text: String(thinking) });
+}
+
+function received(
+  message: JsonObject & { content: JsonObject[] },
+  faultOf: (index: number) => string | undefined,
+): Received {
+  const faults = message.content.flatMap(({ type, id }, index) => {
+    const fault = type === 'tool_use' && faultOf(index);
+    return fault ? [[id, fault]] : [];
+  });
+  message.stop_reason = STOP_REASONS.get(message.stop_reason) ?? message.stop_reason;
+  // The tool loop checks the fields that it relies on.
+  const reply = message as object as Anthropic.Message;
+  return { reply, ...(faults.length > 0 && { unsendable: Object.fromEntries(faults) }) };
+}
+
+function roundingFault(json: string): string | undefined {
+  const numeral = roundedNumberIn(json);
+  return (
+    numeral &&
+    `The call was not sent: the number ${excerpt(numeral, 60)} would reach the server as ${Number(numeral)}. ` +
+      'Send it as a string if the tool takes one, or with fewer digits if they do not matter.'
+  );
+}

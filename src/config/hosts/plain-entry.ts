@@ -1,0 +1,29 @@
+import type { JsonObject } from '../../base/json.ts';
+import { type Settings, serverEnvironment } from '../environment.ts';
+import type { ServerSpec } from '../server-spec.ts';
+import { Inputs } from './inputs.ts';
+import { fieldFromData } from './jsonc.ts';
+import { readServerEntry } from './server-entry.ts';
+
+export interface PlainEntryOptions {
+  settings: Settings;
+  /** Where the server starts, and what relative paths are relative to. */
+  folder: string;
+  cleanEnv?: boolean;
+  /** Starts each error's message, as in `mcp-chat.test.yaml:3`. */
+  where: string;
+}
+
+/** Reads one server that is written as in a host's config file, but inside a file of our own. */
+export async function specFromData(entry: JsonObject, options: PlainEntryOptions): Promise<ServerSpec> {
+  const { settings, folder, cleanEnv, where } = options;
+  const { name: _, ...spec } = await readServerEntry('server', fieldFromData(entry, where), {
+    environment: settings.merged,
+    workspaceFolder: folder,
+    inputs: new Inputs([], undefined),
+    bareNames: false,
+    inherited: serverEnvironment(settings.merged, { clean: cleanEnv }),
+    defaultCwd: folder,
+  });
+  return spec;
+}
