@@ -42,7 +42,8 @@ export class CommandContext {
   ): Promise<CommandContext> {
     const { command, options } = invocation;
     const settings = await loadEnvironment(process.env, options.dotenv);
-    const credentials = command === 'chat' ? findCredentials(settings) : undefined;
+    const credentials =
+      command === 'chat' ? findCredentials(settings, (message) => terminal.warn(message)) : undefined;
     if (options.print?.trim() === '') throw new McpChatError('usage', '-p needs a question.');
     const stdin = await untilAborted(readStdinIfAsked(invocation, terminal), signal);
     const servers =
