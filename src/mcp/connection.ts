@@ -64,7 +64,7 @@ export class Connection {
   }
 
   get isOpen(): boolean {
-    return this.client.transport !== undefined;
+    return this.client.transport !== undefined && !this.transport.retired;
   }
 
   get isModern(): boolean {

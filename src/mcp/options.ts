@@ -57,6 +57,8 @@ export interface AuthOptions {
   home: string;
   /** Shows the user where to log in. Absent when there is no terminal. */
   showLogin?: (url: URL, server: string) => void;
+  /** The front end's words for how to log in at a terminal. */
+  howToLogIn?: string;
 }
 
 /** What one connection is given by the `Supervisor` that outlives it. */

@@ -31,6 +31,8 @@ export abstract class BaseTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   ignoredEndOfInput = false;
+  /** It takes no new request, and closes by itself once those in flight have ended. */
+  retired = false;
 
   readonly context: ConnectionContext;
   /** The method of each request that awaits an answer, by its id. */
@@ -51,6 +53,11 @@ export abstract class BaseTransport implements Transport {
   /** Whether the server keeps no session, so that it can be restarted without our noticing. */
   get isStateless(): boolean {
     return false;
+  }
+
+  /** Whether a message that the server sends unasked would reach us now. */
+  get isListening(): boolean {
+    return true;
   }
 
   setProtocolVersion(version: string): void {
