@@ -1,181 +1,109 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import { type Part, withStructuredText } from '../base/content.ts';
-import { messageOf } from '../base/errors.ts';
-import { isObject, type JsonObject } from '../base/json.ts';
-import { didYouMean } from '../base/text.ts';
-import { untilAborted } from '../base/waiting.ts';
-import { type Block, toBlocks } from '../claude/blocks.ts';
+import type { Progress } from '@modelcontextprotocol/client';
+import { McpChatError } from '../base/errors.ts';
 import type { CheckedResult } from '../mcp/server.ts';
-import { ExitError } from '../mcp/stdio/stderr.ts';
-import type { LoopEvent } from './events.ts';
-import type { ToolCall } from './public-types.ts';
-import type { OfferedTool, OfferedTools, Toolbox } from './toolbox.ts';
+import type { CallOptions } from '../mcp/supervisor.ts';
+import { type Approve, denialOf } from './approval.ts';
+import type { Emit } from './events.ts';
+import type { RequestTool } from './offer.ts';
+import { isOwnTool } from './own-tools/own-tool.ts';
+import { toolUsesOf } from './reply.ts';
+import { type Call, type ResolvedCall, resolveCall } from './resolve-call.ts';
+import { type Ending, forModel, type ModelContent } from './results.ts';
+import type { OfferedTool, Toolbox } from './toolbox.ts';
+import type { Step } from './turn.ts';
 
-/** A call in the server's own names. */
-export interface Call {
-  id: string;
-  server: string | null;
-  name: string;
-  label: string;
-  arguments: JsonObject;
-  /** As the model wrote them. */
-  modelArguments?: JsonObject;
-}
+export { textResult } from './results.ts';
+export { type Approve, type Call, type Ending, forModel };
 
-/** How a call ended: with the server's result, or without one. */
-export type Ending = { result: CheckedResult } | { failure: unknown };
-
-export interface FinishedCall extends Call {
+export interface FinishedCall extends Call, ModelContent {
   ending: Ending;
-  /** Exactly what the model gets. */
-  blocks: Block[];
   isError: boolean;
   denied: boolean;
-  /** Whether it went to the server. */
+  /** Whether the tool was run. */
   started: boolean;
   ms: number;
-  warnings: string[];
 }
 
-export type Approve = (
-  tool: OfferedTool,
-  args: JsonObject,
-  signal: AbortSignal,
-) => Promise<'yes' | 'no' | 'always'>;
+/** How an approved call is run. A test hands in one that answers with stubs. */
+export type RunCall = (tool: OfferedTool, call: Call, options: CallOptions) => Promise<CheckedResult>;
+
+export const callServer: RunCall = ({ server, item }, call, options) =>
+  server.callTool(item, call.arguments, options);
 
 export interface CallContext {
   toolbox: Toolbox;
   approve: Approve;
+  runCall: RunCall;
   maxResultChars: number;
-  /** The warnings given so far, each of which is given once. */
+  /** The warnings that have been given so far. */
   warned: Set<string>;
-  emit(event: LoopEvent): void;
+  emit: Emit;
 }
 
-const DENIED = 'The call was denied: the user did not approve it.';
 const CANCELLED = 'The user cancelled this call.';
 
-/** Approvals one at a time, then all calls at once, and the results in call order. No call throws. */
+/** Asks for approvals one at a time, then runs all the calls at once. Returns their results in call order. */
 export async function runCalls(
-  uses: Anthropic.ToolUseBlock[],
-  tools: OfferedTools,
+  step: Step,
   context: CallContext,
   signal: AbortSignal,
 ): Promise<FinishedCall[]> {
-  const { emit, maxResultChars, warned } = context;
-  const planned: { call: Call; tool?: OfferedTool; obstacle?: string }[] = [];
-  for (const use of uses) {
-    const tool = tools.get(use.name);
-    const call = resolve(use, tool);
-    emit({ type: 'tool_call', call });
-    const obstacle = tool
-      ? await obtainApproval(tool, call, context, signal)
-      : `There is no tool named ${use.name}.${didYouMean(use.name, tools.keys())}`;
-    planned.push({ call, tool, obstacle });
+  const planned: (ResolvedCall & { denial?: string })[] = [];
+  for (const use of toolUsesOf(step.reply)) {
+    const { call, tool, problem } = await resolveCall(use, step);
+    context.emit({ type: 'tool_call', call });
+    const subject = tool && isOwnTool(tool) ? tool.needsApprovalAs?.(call.arguments) : tool;
+    const denial = subject && !problem ? await denialOf(subject, call.arguments, context, signal) : undefined;
+    planned.push({ call, tool, problem, denial });
   }
 
   return Promise.all(
-    planned.map(async ({ call, tool, obstacle }) => {
+    planned.map(async ({ call, tool, problem, denial }) => {
       const start = performance.now();
+      const obstacle = problem ?? denial;
       const started = tool !== undefined && obstacle === undefined && !signal.aborted;
-      const ending = started ? await send(tool, call, context, signal) : { failure: obstacle ?? CANCELLED };
+      const ending = started ? await run(tool, call, context, signal) : { failure: obstacle ?? CANCELLED };
       const ms = performance.now() - start;
-      const finished = {
-        ...call,
-        ...forModel(ending, maxResultChars),
-        ending,
-        started,
-        ms,
-        denied: obstacle === DENIED,
-      };
-      emit({ type: 'tool_result', call, finished });
-      for (const message of finished.warnings.map((warning) => `${call.label}: ${warning}`)) {
-        if (!warned.has(message)) emit({ type: 'warning', message });
-        warned.add(message);
-      }
+      const content = forModel(ending, context.maxResultChars);
+      const finished = { ...call, ...content, ending, started, ms, denied: denial !== undefined };
+      context.emit({ type: 'tool_result', call, finished });
+      warnAbout(finished, context);
       return finished;
     }),
   );
-}
-
-export function forModel(
-  ending: Ending,
-  maxChars: number,
-): Pick<FinishedCall, 'blocks' | 'isError' | 'warnings'> {
-  const { parts, isError } = partsOf(ending);
-  return { ...toBlocks(parts, maxChars, isError), isError };
 }
 
 export function toResultBlock({ id, blocks, isError }: FinishedCall): Anthropic.ToolResultBlockParam {
   return { type: 'tool_result', tool_use_id: id, content: blocks, ...(isError && { is_error: true }) };
 }
 
-export function toToolCall({ server, name, arguments: args, isError, denied }: FinishedCall): ToolCall {
-  return { server, name, arguments: structuredClone(args), isError, denied };
-}
-
-function resolve({ id, name, input }: Anthropic.ToolUseBlock, tool: OfferedTool | undefined): Call {
-  const modelArguments = isObject(input) ? input : {};
-  if (!tool) return { id, server: null, name, label: name, arguments: modelArguments, modelArguments };
-  const { server, item, label, restoreKeys } = tool;
-  return {
-    id,
-    server: server.name,
-    name: item.name,
-    label,
-    arguments: restoreKeys(modelArguments),
-    modelArguments,
-  };
-}
-
-/** Gives what stands in the call's way, if anything does. */
-async function obtainApproval(
-  tool: OfferedTool,
+async function run(
+  tool: RequestTool,
   call: Call,
-  { toolbox, approve, emit }: CallContext,
-  signal: AbortSignal,
-): Promise<string | undefined> {
-  if (signal.aborted || !toolbox.needsApproval(tool)) return undefined;
-  try {
-    const answer = await untilAborted(approve(tool, call.arguments, signal), signal);
-    if (answer === 'always') toolbox.alwaysAllow(tool);
-    return answer === 'no' ? DENIED : undefined;
-  } catch (error) {
-    if (signal.aborted) return CANCELLED;
-    emit({
-      type: 'warning',
-      message: `Asking about ${call.label} failed, so it is denied: ${messageOf(error)}`,
-    });
-    return DENIED;
-  }
-}
-
-async function send(
-  tool: OfferedTool,
-  call: Call,
-  { emit }: CallContext,
+  { runCall, emit }: CallContext,
   signal: AbortSignal,
 ): Promise<Ending> {
+  const onProgress = (progress: Progress): void => emit({ type: 'progress', call, progress });
   try {
-    const result = await tool.server.callTool(tool.item, call.arguments, {
-      signal,
-      onProgress: (progress) => emit({ type: 'progress', call, progress }),
-    });
-    return { result };
+    const running = isOwnTool(tool)
+      ? tool.run(call.arguments, signal)
+      : runCall(tool, call, { signal, onProgress });
+    return { result: await running };
   } catch (error) {
-    return { failure: signal.aborted ? CANCELLED : error };
+    if (signal.aborted) return { failure: CANCELLED };
+    // A bug of ours ends the query. It is not passed to the model as the tool's failure.
+    if (!(error instanceof McpChatError) || error.code === 'internal') throw error;
+    return { failure: error };
   }
 }
 
-function partsOf(ending: Ending): { parts: Part[]; isError: boolean } {
-  const failed = (text: string): { parts: Part[]; isError: boolean } => ({
-    parts: [{ kind: 'text', text }],
-    isError: true,
-  });
-  if ('failure' in ending) {
-    return failed(ending.failure instanceof ExitError ? ending.failure.summary : messageOf(ending.failure));
+/** A repair is reported once for each tool, and a loss every time. */
+function warnAbout({ label, warnings, losses }: FinishedCall, { warned, emit }: CallContext): void {
+  for (const warning of [...warnings, ...losses]) {
+    const message = `${label}: ${warning.message}`;
+    const repeated = warned.has(message);
+    if (!repeated || losses.includes(warning)) emit({ type: 'warning', ...warning, message, repeated });
+    warned.add(message);
   }
-  const { parts, structuredContent, isError, verdict } = ending.result;
-  if (verdict.kind === 'mismatch') return failed(verdict.reason);
-  return { parts: withStructuredText(parts, structuredContent), isError };
 }

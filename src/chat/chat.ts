@@ -1,88 +1,174 @@
-import { shorten } from '../base/content.ts';
 import { McpChatError } from '../base/errors.ts';
-import type { Claude, ClaudeOptions } from '../claude/client.ts';
+import type { Block } from '../claude/blocks.ts';
+import type { ClaudeOptions } from '../claude/client.ts';
 import type { ModelSettings } from '../claude/request.ts';
-import type { Server } from '../mcp/server.ts';
-import type { Approve } from './calls.ts';
-import { Conversation } from './conversation.ts';
-import type { LoopEvent } from './events.ts';
+import { estimateTokens } from '../claude/tokens.ts';
+import type { Approve } from './approval.ts';
+import { callServer, type RunCall } from './calls.ts';
+import { beginExchange, Conversation, type Exchange, type Query } from './conversation.ts';
+import { isKept } from './keeping.ts';
+import { claudeModel, type Model } from './model.ts';
+import { makeOffer, type Offer, type OfferOptions } from './offer.ts';
 import type { QueryResult, Usage } from './public-types.ts';
-import { addUsage, NO_USAGE } from './reply.ts';
+import { runQuery } from './query.ts';
+import { type QueryReport, toResult } from './report.ts';
 import type { Toolbox } from './toolbox.ts';
-import { type Query, runQuery } from './turn.ts';
+import type { Spent } from './usage.ts';
+import { resultAsSent, type SentResult } from './window/as-sent.ts';
+import type { Compacted } from './window/compact.ts';
+import type { ContextUse } from './window/context-use.ts';
 
-const SYSTEM = 'You are a helpful assistant; use the tools you are given whenever they help to answer.';
-const MAX_INSTRUCTION_CHARS = 50_000;
+export type ChatOptions = CommonOptions & ({ model: Model } | ClaudeOptions);
 
-export interface ChatOptions extends ClaudeOptions {
-  servers: Server[];
-  toolbox: Toolbox;
+interface CommonOptions extends OfferOptions {
   settings: ModelSettings;
-  /** Replaces the whole system prompt. */
-  system?: string;
-  /** Whether the servers' instructions follow our own sentence. */
-  instructions: boolean;
   maxTurns: number;
   maxResultChars: number;
   approve: Approve;
-  emit(event: LoopEvent): void;
+  /** By default a call goes to its server. */
+  runCall?: RunCall;
+  toolSearch?: boolean;
+  /** Whether `fill` should have the window's size, which may take a request to find out. */
+  looksUpWindow?: boolean;
+}
+
+export interface SendOptions {
+  /** Stop at the first call of a server's tool, without running it. */
+  dryRun?: boolean;
+  /** The last exchange, if this query is to take its place. */
+  replacing?: Exchange;
 }
 
 /** What lasts from one query to the next. */
 export class Chat {
   conversation = new Conversation();
-  usage: Usage = NO_USAGE;
+  toolSearch: boolean;
+  lastReport?: QueryReport;
   readonly settings: ModelSettings;
   readonly toolbox: Toolbox;
   readonly #options: ChatOptions;
-  readonly #claude: Promise<Claude>;
+  readonly #model: Model;
   readonly #warned = new Set<string>();
+  readonly #windows = new Map<string, number | undefined>();
   #busy = false;
 
   constructor(options: ChatOptions) {
     this.#options = options;
+    this.#model = 'model' in options ? options.model : claudeModel(options);
     this.settings = { ...options.settings };
     this.toolbox = options.toolbox;
-    // The Anthropic SDK is large, and is not needed until the first query is sent.
-    this.#claude = import('../claude/client.ts').then(({ Claude }) => new Claude(options));
+    this.toolSearch = options.toolSearch ?? false;
   }
 
-  async send(query: Query, signal: AbortSignal): Promise<QueryResult> {
+  get spent(): Spent {
+    return this.conversation.spent;
+  }
+
+  get usage(): Usage {
+    return this.spent.usage;
+  }
+
+  /** How full the context window was after the last exchange. */
+  get fill(): { tokens: number; window?: number } | undefined {
+    const tokens = this.conversation.exchanges.at(-1)?.contextTokens;
+    return tokens === undefined ? undefined : { tokens, window: this.#windows.get(this.settings.model) };
+  }
+
+  /** Runs one query. However it ends, history can be sent again. */
+  send(
+    query: Query,
+    signal: AbortSignal,
+    { dryRun = false, replacing }: SendOptions = {},
+  ): Promise<QueryResult> {
+    return this.#alone(async () => {
+      const { conversation, settings } = this;
+      const { runCall = callServer, looksUpWindow, emit } = this.#options;
+      const replaced = replacing === conversation.exchanges.at(-1) ? replacing : undefined;
+      const earlier = conversation.exchanges.slice(0, replaced && -1);
+      const exchange = beginExchange(query, earlier);
+      const search = { isOn: this.toolSearch, found: conversation.foundTools };
+
+      const options = { ...this.#options, model: this.#model, warned: this.#warned };
+      const ended = await runQuery(
+        exchange,
+        { ...options, settings, runCall, dryRun, earlier, search },
+        signal,
+      );
+      const { outcome, error, steps, spent } = ended;
+      const calls = steps.flatMap((step) => step.calls);
+      this.toolSearch = search.isOn;
+
+      const kept = !dryRun && isKept(outcome, calls, replaced) ? exchange : undefined;
+      if (kept && replaced) conversation.undo();
+      if (kept) conversation.keep(kept, calls, spent);
+      else conversation.charge(spent);
+      if (looksUpWindow && !error) await this.#lookUpWindow(signal);
+
+      const result = toResult(outcome, steps, spent.usage, error);
+      const keptEarlier = replaced !== undefined && !kept;
+      this.lastReport = { query, result, error, steps, calls, kept, keptEarlier, cost: spent.cost };
+      emit({ type: 'done', result, calls, report: this.lastReport });
+      return result;
+    });
+  }
+
+  /** Replaces history with a summary, in what is sent from now on. */
+  compact(focus: string | undefined, signal: AbortSignal): Promise<Compacted> {
+    return this.#alone(async () => {
+      const { compact } = await import('./window/compact.ts');
+      const request = {
+        model: this.#model,
+        settings: this.settings,
+        emit: this.#options.emit,
+        signal,
+        focus,
+      };
+      return compact(this.conversation, await this.#nextOffer(signal), request);
+    });
+  }
+
+  /** Estimates what fills the next request. */
+  async contextUse(signal: AbortSignal): Promise<ContextUse> {
+    const { contextUse } = await import('./window/context-use.ts');
+    const use = contextUse(this.conversation.exchanges, await this.#nextOffer(signal));
+    return { ...use, window: await this.#lookUpWindow(signal) };
+  }
+
+  /** Estimates the tokens that the next request spends on tools. */
+  async toolTokens(signal: AbortSignal): Promise<number> {
+    return estimateTokens((await this.#nextOffer(signal)).definitions);
+  }
+
+  /** Returns what the model gets now of a past result. `blocks` is the very array that its call has. */
+  resultAsSent(blocks: Block[]): SentResult {
+    return resultAsSent(blocks, this.conversation.exchanges, this.lastReport?.steps.at(-1)?.leftOut);
+  }
+
+  #nextOffer(signal: AbortSignal): Promise<Offer> {
+    const { exchanges, foundTools } = this.conversation;
+    const links = exchanges.flatMap((exchange) => exchange.links);
+    return makeOffer(this.#options, { links, found: this.toolSearch ? foundTools : undefined }, signal);
+  }
+
+  async #lookUpWindow(signal: AbortSignal): Promise<number | undefined> {
+    const { model } = this.settings;
+    this.#windows.set(model, await this.#model.windowOf?.(model, signal));
+    return this.#windows.get(model);
+  }
+
+  async #alone<Result>(work: () => Promise<Result>): Promise<Result> {
     if (this.#busy) {
       throw new McpChatError('usage', 'A query is still running. Await it before sending another.');
     }
     this.#busy = true;
     try {
-      const { conversation, settings } = this;
-      const loop = {
-        ...this.#options,
-        claude: await this.#claude,
-        conversation,
-        settings,
-        system: this.#system(),
-        warned: this.#warned,
-      };
-      const result = await runQuery(query, loop, signal);
-      this.usage = addUsage(this.usage, result.usage);
-      return result;
+      return await work();
     } finally {
       this.#busy = false;
     }
-  }
-
-  #system(): string {
-    const { system, instructions, servers } = this.#options;
-    return system ?? [SYSTEM, ...(instructions ? servers.flatMap(instructionsOf) : [])].join('\n\n');
   }
 }
 
 export function textQuery(text: string): Query {
   return { text, messages: [{ role: 'user', content: [{ type: 'text', text }] }] };
-}
-
-function instructionsOf({ name, handshake }: Server): string[] {
-  const instructions = shorten(handshake.instructions?.trim() ?? '', MAX_INSTRUCTION_CHARS);
-  return instructions
-    ? [`The MCP server ${JSON.stringify(name)} gives these instructions:\n${instructions}`]
-    : [];
 }

@@ -2,7 +2,8 @@ import type { ErrorCode } from '../base/errors.ts';
 
 // Scripts rely on these shapes, through `--json`, `--jsonl` and the library. Fields may only be added.
 
-export type Outcome = 'answered' | 'empty' | 'cut_off' | 'refused' | 'turn_limit' | 'cancelled' | 'failed';
+export type Outcome =
+  'answered' | 'empty' | 'cut_off' | 'refused' | 'turn_limit' | 'cancelled' | 'failed' | 'dry_run';
 
 export interface Usage {
   inputTokens: number;
@@ -12,7 +13,7 @@ export interface Usage {
 }
 
 export interface ToolCall {
-  /** Null when the model named a tool that it was not offered. */
+  /** Null when the model named a tool that it was not offered, and `mcp-chat` for a tool of our own. */
   server: string | null;
   name: string;
   arguments: Record<string, unknown>;
@@ -30,11 +31,21 @@ export interface QueryResult {
 }
 
 /** A block of what the model got from a tool, as the Messages API has it. */
-export type ResultBlock = { type: 'text'; text: string } | { type: 'image'; source: object };
+export type ResultBlock =
+  { type: 'text'; text: string } | { type: 'image'; source: object } | { type: 'document'; source: object };
+
+/** A part of a result that the server meant for the user alone. `data` is base64. */
+export interface UserContent {
+  type: string;
+  text?: string;
+  data?: string;
+  mimeType?: string;
+  uri?: string;
+}
 
 export type ChatEvent =
   | { type: 'text'; text: string }
   | { type: 'tool_call'; id: string; server: string | null; name: string; arguments: Record<string, unknown> }
-  | { type: 'tool_result'; id: string; isError: boolean; content: ResultBlock[] }
+  | { type: 'tool_result'; id: string; isError: boolean; content: ResultBlock[]; forUser?: UserContent[] }
   | { type: 'warning'; message: string }
   | ({ type: 'done' } & QueryResult);

@@ -1,88 +1,73 @@
-import type Anthropic from '@anthropic-ai/sdk';
-import { messageOf } from '../base/errors.ts';
-import type { Claude } from '../claude/client.ts';
-import type { Message, ModelSettings } from '../claude/request.ts';
-import { type CallContext, type FinishedCall, runCalls, toResultBlock, toToolCall } from './calls.ts';
-import type { Conversation } from './conversation.ts';
-import type { Outcome, QueryResult } from './public-types.ts';
-import { addUsage, judge, NO_USAGE, textOf, toolUsesOf, usageOf } from './reply.ts';
-import type { OfferedTools } from './toolbox.ts';
+import type { Replied } from '../claude/model.ts';
+import type { ModelSettings } from '../claude/request.ts';
+import { type FinishedCall, toResultBlock } from './calls.ts';
+import type { Exchange } from './conversation.ts';
+import type { Emit } from './events.ts';
+import type { Model } from './model.ts';
+import type { Offer } from './offer.ts';
+import type { Outcome } from './public-types.ts';
+import { classifyReply } from './reply.ts';
+import type { ContextWindow } from './window/context-window.ts';
 
-export interface Query {
-  /** As the user typed it. */
-  text: string;
-  messages: Message[];
-}
+export type { Query } from './conversation.ts';
 
-export interface Loop extends CallContext {
-  claude: Claude;
-  conversation: Conversation;
+/** A reply, with the system prompt and the tools that its request offered. */
+export type Step = Replied & Offer;
+
+/** All that the loop works with. `query.ts` puts it together. */
+export interface Loop {
+  /** Claude, or a recording of Claude. */
+  model: Model;
   settings: ModelSettings;
-  system: string;
   maxTurns: number;
+  /** Decides how much of the conversation is sent. */
+  window: ContextWindow;
+  /** Returns the system prompt and the tools for the next request. */
+  nextOffer(): Promise<Offer>;
+  /** Returns a result for each call in the reply. A call that fails has an error as its result. */
+  runCalls(step: Step): Promise<FinishedCall[]>;
+  onReply(step: Step): void;
+  emit: Emit;
 }
 
 /**
- * The tool loop. Ask Claude; while it wants tools, run them and ask again with their results.
- * The chat, `-p` and the library all run this. However it ends, history can be sent again.
+ * The tool loop. Ask the model; while it wants tools, run them and ask again with their results.
+ * The chat, `-p`, `test` and the library all run this. The exchange starts with the user's query.
  */
-export async function runQuery(query: Query, loop: Loop, signal: AbortSignal): Promise<QueryResult> {
-  const { claude, toolbox, conversation, emit } = loop;
-  const exchange = conversation.begin(query.text, query.messages);
-  const calls: FinishedCall[] = [];
-  let text = '';
-  let usage = NO_USAGE;
+export async function runLoop(exchange: Exchange, loop: Loop, signal: AbortSignal): Promise<Outcome> {
+  for (let turn = 0; ; turn++) {
+    const step = await askModel(loop, signal);
+    const { content } = step.reply;
+    exchange.thinking = step.thinking;
 
-  try {
-    for (let round = 0; ; round++) {
-      // The calls in a reply are resolved against the very tools that its request offered.
-      const tools = await toolbox.offer(signal);
-      const reply = await ask(tools);
+    const kind = classifyReply(step.reply);
+    if (kind === 'answered') exchange.messages.push({ role: 'assistant', content });
+    if (kind !== 'wants_tools') return kind;
+    if (turn === loop.maxTurns) return 'turn_limit';
 
-      const verdict = judge(reply);
-      if (verdict === 'answered') exchange.messages.push({ role: 'assistant', content: reply.content });
-      if (verdict !== 'wants_tools') return finish(verdict);
-      if (round === loop.maxTurns) return finish('turn_limit');
+    const calls = await loop.runCalls(step);
+    // The calls and their results are added together, so history never holds a call with no result.
+    exchange.messages.push(
+      { role: 'assistant', content },
+      { role: 'user', content: calls.map(toResultBlock) },
+    );
+    signal.throwIfAborted();
+  }
+}
 
-      const finished = await runCalls(toolUsesOf(reply), tools, loop, signal);
-      calls.push(...finished);
-      // A turn and its results enter together, so history never holds a call that has no answer.
-      exchange.messages.push(
-        { role: 'assistant', content: reply.content },
-        { role: 'user', content: finished.map(toResultBlock) },
-      );
-      signal.throwIfAborted();
+/** Sends one request. If that is too large, it makes room and sends it again. */
+async function askModel(loop: Loop, signal: AbortSignal): Promise<Step> {
+  const { model, settings, window, emit } = loop;
+  for (;;) {
+    const offer = await loop.nextOffer();
+    const input = { ...settings, system: offer.system, tools: offer.definitions, ...window.history() };
+    try {
+      const replied = await model.reply(input, { signal, emit, onToolRefused: offer.withdraw });
+      const step = { ...replied, ...offer };
+      loop.onReply(step);
+      if (!(await window.makeRoomToFinish(step.reply, input))) return step;
+    } catch (error) {
+      if (!(await window.makeRoomAfter(error, input))) throw error;
     }
-  } catch (error) {
-    if (signal.aborted) return finish('cancelled', { code: 'cancelled', message: 'Cancelled.' });
-    return finish('failed', { code: 'api', message: messageOf(error) });
-  }
-
-  async function ask(tools: OfferedTools): Promise<Anthropic.Message> {
-    const prompt = {
-      ...loop.settings,
-      system: loop.system,
-      tools: Array.from(tools.values(), (tool) => tool.definition),
-      messages: conversation.messagesThrough(exchange),
-      thinking: exchange.thinking,
-    };
-    const onToolRefused = (alias: string, reason: string): void =>
-      emit({ type: 'warning', message: toolbox.withdraw(tools, alias, reason) });
-
-    const { reply, thinking } = await claude.reply(prompt, { signal, emit, onToolRefused });
-    exchange.thinking = thinking;
-    text = textOf(reply);
-    usage = addUsage(usage, usageOf(reply));
-    return reply;
-  }
-
-  function finish(outcome: Outcome, error?: QueryResult['error']): QueryResult {
-    const toolsRan = calls.some((call) => call.started);
-    const isKept = outcome === 'cancelled' ? toolsRan : outcome !== 'refused' && outcome !== 'failed';
-    if (isKept) conversation.keep(exchange);
-
-    const result = { outcome, text, toolCalls: calls.map(toToolCall), usage, ...(error && { error }) };
-    emit({ type: 'done', result, calls });
-    return result;
   }
 }

@@ -1,25 +1,32 @@
 import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../base/errors.ts';
+import { Secrets } from '../base/secrets.ts';
 import { count } from '../base/text.ts';
-import { type Change, Conversation, type Exchange } from '../chat/conversation.ts';
+import { type Change, Conversation, messagesOf } from '../chat/conversation.ts';
+import { type Spent, totalTokens } from '../chat/usage.ts';
+import { NO_TRIM } from '../chat/window/trim.ts';
 import {
+  type ConversationRecord,
   type ExchangeRecord,
   FORMAT,
   type Header,
-  isExchangeRecord,
-  readHeader,
-  refuseNewer,
-  type UndoRecord,
+  type Totals,
   VERSION,
 } from './conversation-format.ts';
 import { conversationPath } from './conversation-list.ts';
-import { appendRecords, readRecords } from './json-lines.ts';
+import type { SavedConversation } from './conversation-reader.ts';
+import { appendRecords } from './json-lines.ts';
+import { type RestoredCall, toSavedCall } from './saved-calls.ts';
+import { withoutSecrets } from './saved-messages.ts';
 
 export interface SaveOptions {
   home: string;
   server: string;
   /** False to read a saved conversation without adding to it. */
   save: boolean;
+  /** The credentials that must stay out of the file, even if a server echoes them. */
+  secrets?: Secrets;
   warn(message: string): void;
   onWriteError(message: string): void;
 }
@@ -32,34 +39,32 @@ export class ConversationFile {
   readonly #header: Header;
   /** The id of each exchange that history holds, in order. */
   readonly #ids: string[];
-  /** Records that a failed write left over, which the next one tries again. */
-  #unwritten: (ExchangeRecord | UndoRecord)[] = [];
+  readonly #calls: RestoredCall[];
+  #foundSaved: number;
+  #hasFile: boolean;
+  /** Records that are waiting for the next write, such as those of one that failed. */
+  #unwritten: ConversationRecord[] = [];
 
   static create(options: SaveOptions): ConversationFile {
-    return new ConversationFile(newId(), [], options);
+    return new ConversationFile(newId(), options);
   }
 
   static async open(id: string, options: SaveOptions): Promise<ConversationFile> {
-    const path = conversationPath(options.home, id);
-    const records = new Map<string, ExchangeRecord>();
-    let header: Header | undefined;
-    let damaged = 0;
-    for await (const record of readRecords(path)) {
-      if (!header) {
-        header = readHeader(record, path);
-        refuseNewer(header, path);
-      } else if (isExchangeRecord(record)) records.set(record.id, record);
-      else if (record?.type === 'undo') records.delete(String(record.id));
-      else if (!record || record.type === 'exchange') damaged++;
+    const { readConversation } = await import('./conversation-reader.ts');
+    const saved = await readConversation(conversationPath(options.home, id));
+    const { skippedLines, repairedParts } = saved;
+    if (skippedLines > 0)
+      options.warn(`Skipped ${count(skippedLines, 'incomplete line')} of conversation ${id}.`);
+    if (repairedParts > 0) {
+      options.warn(`Left out ${count(repairedParts, 'damaged part')} of the results in conversation ${id}.`);
     }
-    if (damaged > 0) options.warn(`Skipped ${count(damaged, 'incomplete line')} of conversation ${id}.`);
-    return new ConversationFile(id, [...records.values()], options);
+    return new ConversationFile(id, options, saved);
   }
 
-  private constructor(id: string, records: ExchangeRecord[], options: SaveOptions) {
+  private constructor(id: string, options: SaveOptions, saved?: SavedConversation) {
     this.id = id;
+    this.conversation = new Conversation(saved, (change) => this.#record(change));
     this.#options = options;
-    this.#ids = records.map((record) => record.id);
     const time = new Date().toISOString();
     this.#header = {
       format: FORMAT,
@@ -68,7 +73,15 @@ export class ConversationFile {
       directory: process.cwd(),
       server: options.server,
     };
-    this.conversation = new Conversation(toExchanges(records), (change) => this.#record(change));
+    this.#ids = saved?.ids ?? [];
+    this.#calls = saved?.calls ?? [];
+    this.#foundSaved = this.conversation.foundTools.size;
+    this.#hasFile = saved !== undefined;
+  }
+
+  /** Returns the calls that the file held when it was opened, and lets go of them, since they can be large. */
+  takeCalls(): RestoredCall[] {
+    return this.#calls.splice(0);
   }
 
   /** Makes this the latest conversation, even though it is empty. */
@@ -77,16 +90,42 @@ export class ConversationFile {
   }
 
   #record(change: Change): void {
-    if (change.type === 'undo') {
-      this.#unwritten.push({ type: 'undo', id: this.#ids.pop() ?? '' });
-    } else {
-      const id = newId();
-      const after = this.#ids.at(-1) ?? null;
-      const time = new Date().toISOString();
-      this.#unwritten.push({ type: 'exchange', id, after, time, ...change.exchange });
-      this.#ids.push(id);
-    }
-    this.#write();
+    if (!this.#options.save) return;
+    if (change.type === 'exchange') this.#unwritten.push(this.#exchangeRecord(change));
+    else if (change.type === 'undo') this.#unwritten.push({ type: 'undo', id: this.#ids.pop() ?? '' });
+    else if (totalTokens(change.spent.usage) > 0)
+      this.#unwritten.push({ type: 'usage', ...this.#totals(change.spent) });
+    // A first query that fails must not make an empty conversation the latest one.
+    if (this.#unwritten.length > 0 && (this.#hasFile || change.type !== 'usage')) this.#write();
+  }
+
+  #exchangeRecord({ exchange, calls, spent }: Change & { type: 'exchange' }): ExchangeRecord {
+    const { secrets = new Secrets() } = this.#options;
+    const { query, thinking, links, trim, contextTokens, isSummary } = exchange;
+    const earlier = this.conversation.exchanges.slice(0, -1);
+    const messages = withoutSecrets(exchange.messages, secrets);
+    const summary = trim.summary && { ...trim.summary, text: secrets.hide(trim.summary.text) };
+    const [id, after] = [newId(), this.#ids.at(-1) ?? null];
+    this.#ids.push(id);
+    return {
+      ...{ type: 'exchange', id, after, time: new Date().toISOString() },
+      ...{ query: secrets.hide(query), messages, thinking, contextTokens, isSummary },
+      ...this.#totals(spent),
+      ...(!isDeepStrictEqual(messages, exchange.messages) && { redacted: true }),
+      ...(trim !== (earlier.at(-1)?.trim ?? NO_TRIM) && {
+        trim: { ...trim, summary, at: messagesOf(earlier).length },
+      }),
+      ...(links.length > 0 && {
+        links: links.map(({ server, uri }) => ({ server, uri: secrets.hide(uri) })),
+      }),
+      ...(calls.length > 0 && { calls: calls.map((call) => toSavedCall(call, secrets)) }),
+    };
+  }
+
+  #totals({ usage, cost }: Spent): Totals {
+    const found = [...this.conversation.foundTools].slice(this.#foundSaved);
+    this.#foundSaved += found.length;
+    return { usage, cost, ...(found.length > 0 && { found }) };
   }
 
   #write(): void {
@@ -94,24 +133,11 @@ export class ConversationFile {
     try {
       if (save) appendRecords(conversationPath(home, this.id), this.#header, this.#unwritten);
       this.#unwritten = [];
+      this.#hasFile = true;
     } catch (error) {
       onWriteError(messageOf(error));
     }
   }
-}
-
-/**
- * Where two chats wrote to one file, or a line was lost, an exchange follows other messages than
- * its thinking is bound to. A mark that matches no context leaves all of that thinking out.
- */
-function toExchanges(records: ExchangeRecord[]): Exchange[] {
-  let messagesSoFar = 0;
-  let lastBreak = 0;
-  return records.map(({ query, messages, thinking, after }, index) => {
-    messagesSoFar += messages.length;
-    if (after !== (records[index - 1]?.id ?? null)) lastBreak = messagesSoFar;
-    return { query, messages, thinking: thinking.from >= lastBreak ? thinking : { from: 0, context: '' } };
-  });
 }
 
 function newId(): string {

@@ -1,7 +1,7 @@
 import { McpChatError } from '../base/errors.ts';
-import { isObject, type JsonObject } from '../base/json.ts';
+import type { JsonObject } from '../base/json.ts';
 import type { Exchange } from '../chat/conversation.ts';
-import type { Message } from '../claude/request.ts';
+import type { Usage } from '../chat/public-types.ts';
 
 // docs/conversations.md describes this format. What a release wrote must always open.
 
@@ -17,18 +17,29 @@ export interface Header {
   server: string;
 }
 
-export interface ExchangeRecord extends Exchange {
+/** What a query used and found. It counts even if the query is undone. */
+export interface Totals {
+  usage: Usage;
+  cost?: number;
+  /** The tools that a search found for the first time, as `SERVER:NAME`. */
+  found?: string[];
+}
+
+export interface ExchangeRecord extends Totals, Omit<Exchange, 'trim' | 'links'> {
   type: 'exchange';
   id: string;
   /** The exchange before it, as its writer saw history. */
   after: string | null;
   time: string;
+  links?: Exchange['links'];
+  /** Present if it changed. `at` is the number of messages before this exchange, as its writer saw history. */
+  trim?: Exchange['trim'] & { at: number };
+  calls?: JsonObject[];
+  /** Set if a credential was hidden in the messages. */
+  redacted?: true;
 }
 
-export interface UndoRecord {
-  type: 'undo';
-  id: string;
-}
+export type ConversationRecord = ExchangeRecord | { type: 'undo'; id: string } | ({ type: 'usage' } & Totals);
 
 export function readHeader(record: JsonObject | undefined, path: string): Header {
   if (record?.format !== FORMAT || typeof record.version !== 'number') {
@@ -48,26 +59,4 @@ export function refuseNewer({ version }: Header, path: string): void {
   if (version <= VERSION) return;
   const message = `${path} was saved by a newer mcp-chat (format version ${version}), and was left alone. Upgrade to open it.`;
   throw new McpChatError('config', message);
-}
-
-export function isExchangeRecord(record: unknown): record is ExchangeRecord {
-  if (!isObject(record) || record.type !== 'exchange') return false;
-  const { id, query, messages, thinking } = record;
-  const hasMark =
-    isObject(thinking) && typeof thinking.from === 'number' && typeof thinking.context === 'string';
-  return (
-    typeof id === 'string' &&
-    typeof query === 'string' &&
-    hasMark &&
-    Array.isArray(messages) &&
-    messages.every(isMessage)
-  );
-}
-
-function isMessage(value: unknown): value is Message {
-  if (!isObject(value) || (value.role !== 'user' && value.role !== 'assistant')) return false;
-  return (
-    Array.isArray(value.content) &&
-    value.content.every((block) => isObject(block) && typeof block.type === 'string')
-  );
 }

@@ -48,7 +48,7 @@ export class InputHistory {
   }
 }
 
-/** Gives nothing for a file from a newer version. */
+/** Returns nothing for a file from a newer version. */
 async function readLines(path: string): Promise<string[] | undefined> {
   const lines: string[] = [];
   for await (const record of readRecords(path)) {

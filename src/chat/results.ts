@@ -1,0 +1,66 @@
+import type { Advised } from '../base/advice.ts';
+import { isForUserAlone, type Part, withStructuredText } from '../base/content.ts';
+import { messageOf } from '../base/errors.ts';
+import { type Block, toBlocks } from '../claude/blocks.ts';
+import type { CheckedResult } from '../mcp/server.ts';
+import { ExitError } from '../mcp/stdio/stderr.ts';
+
+/** How a call ended: with the server's result, or without one. */
+export type Ending = { result: CheckedResult } | { failure: unknown };
+
+export interface ModelContent {
+  /** Exactly what the model gets. */
+  blocks: Block[];
+  /** What was repaired, with nothing lost. */
+  warnings: Advised[];
+  /** What was cut or left out. */
+  losses: Advised[];
+  /** The parts that the server meant for the user alone. */
+  forUser: Part[];
+}
+
+const SHOWN_TO_USER: Part = { kind: 'text', text: '[Content for the user alone was shown to the user.]' };
+
+/** Returns what the model gets for the parts of a result, a resource or a prompt. */
+export function convertParts(parts: Part[], maxChars: number, isError = false): ModelContent {
+  const forUser = parts.filter(isForUserAlone);
+  const forModel = parts.flatMap((part) => {
+    if (!isForUserAlone(part)) return part;
+    return part === forUser[0] ? SHOWN_TO_USER : [];
+  });
+  const { blocks, warnings, losses } = toBlocks(forModel, maxChars, isError);
+  return { blocks, warnings: warnings.map((message) => ({ message })), losses, forUser };
+}
+
+/** Returns what the model gets for a call, however it ended. */
+export function forModel(ending: Ending, maxChars: number): ModelContent & { isError: boolean } {
+  const failed = (text: string): ModelContent & { isError: boolean } => ({
+    ...convertParts([{ kind: 'text', text }], maxChars, true),
+    isError: true,
+  });
+  if ('failure' in ending) return failed(describeFailure(ending.failure));
+
+  const { parts, structuredContent, isError, verdict } = ending.result;
+  if (verdict.kind === 'mismatch' && !verdict.formatOnly) return failed(verdict.reason);
+  const content = convertParts(withStructuredText(parts, structuredContent), maxChars, isError);
+  if (verdict.kind === 'mismatch') {
+    content.warnings.push({ message: `${verdict.reason}. The model got it, but strict clients refuse it.` });
+  }
+  return { ...content, isError };
+}
+
+/** The last lines of a server's stderr are for the user, so the model is not told them. */
+export function describeFailure(failure: unknown): string {
+  return failure instanceof ExitError ? failure.summary : messageOf(failure);
+}
+
+/** Returns a result that no server sent: a stub's, or that of a tool of our own. */
+export function textResult(text: string, isError = false): CheckedResult {
+  return {
+    raw: { content: [{ type: 'text', text }], ...(isError && { isError }) },
+    parts: [{ kind: 'text', text }],
+    structuredContent: undefined,
+    isError,
+    verdict: { kind: 'unchecked', reason: 'it did not come from a server' },
+  };
+}

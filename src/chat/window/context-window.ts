@@ -1,0 +1,101 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { type Excess, RequestTooLarge } from '../../claude/api-failure.ts';
+import { digest, type Message, type ModelInput } from '../../claude/request.ts';
+import { type Exchange, messagesOf } from '../conversation.ts';
+import { totalTokens, usageOf } from '../usage.ts';
+import type { SummaryRequest } from './summary.ts';
+import { applyTrim, NO_TRIM } from './trim.ts';
+
+export interface WindowOptions extends SummaryRequest {
+  search: { isOn: boolean };
+}
+
+/** One for the earlier exchanges, and one for the turns of this query. */
+const MAX_SUMMARIES_IN_A_ROW = 2;
+
+/** Decides what of history the requests of one query carry. It records that in the exchange's `trim`. */
+export class ContextWindow {
+  readonly #earlier: Message[];
+  readonly #exchange: Exchange;
+  readonly #options: WindowOptions;
+  #summariesInARow = 0;
+
+  constructor(earlier: readonly Exchange[], exchange: Exchange, options: WindowOptions) {
+    this.#earlier = messagesOf(earlier);
+    this.#exchange = exchange;
+    this.#options = options;
+  }
+
+  /** Returns history as it is sent: a summary for what was summarised, and a note for what is left out. */
+  history(): Pick<ModelInput, 'messages' | 'thinking' | 'shape'> {
+    const { messages, thinking, trim } = this.#exchange;
+    const { summary, results, media, cut } = trim;
+    return {
+      messages: applyTrim([...this.#earlier, ...messages], trim),
+      thinking,
+      ...(trim !== NO_TRIM && { shape: digest([summary, results, media, cut]) }),
+    };
+  }
+
+  /** Makes room if the error says that the request was too large. Returns whether to send it again. */
+  async makeRoomAfter(error: unknown, input: ModelInput): Promise<boolean> {
+    return error instanceof RequestTooLarge && this.#makeRoom(error, input);
+  }
+
+  /** Makes room if history left so little that the reply was cut off. Returns whether to ask again. */
+  async makeRoomToFinish(reply: Anthropic.Message, input: ModelInput): Promise<boolean> {
+    const usage = usageOf(reply);
+    if (
+      reply.stop_reason !== 'model_context_window_exceeded' ||
+      usage.outputTokens > totalTokens(usage) / 2
+    ) {
+      this.#summariesInARow = 0;
+      return false;
+    }
+    const madeRoom = await this.#makeRoom({ limit: 'tokens' }, input);
+    if (madeRoom) this.#options.emit({ type: 'retry' });
+    return madeRoom;
+  }
+
+  async #makeRoom(excess: Excess, input: ModelInput): Promise<boolean> {
+    const { planRoom } = await import('./plan.ts');
+    const { search, emit } = this.#options;
+    const exchange = this.#exchange;
+    const history = [...this.#earlier, ...exchange.messages];
+    const queryAt = this.#earlier.length;
+    const canSummarise = this.#summariesInARow < MAX_SUMMARIES_IN_A_ROW;
+    const plan = planRoom({
+      excess,
+      input,
+      history,
+      queryAt,
+      trim: exchange.trim,
+      canSummarise,
+      canSearch: !search.isOn,
+    });
+    if (!plan) return false;
+
+    if (plan.kind === 'tool-search') {
+      search.isOn = true;
+      const message =
+        'The tools alone do not fit in a request, so the model now searches for those that it needs.';
+      emit({ type: 'warning', message });
+      return true;
+    }
+    const { describeTrim } = await import('./describe.ts');
+    let { trim } = plan;
+    if (plan.kind === 'summary') {
+      const { summarise, withSummary } = await import('./summary.ts');
+      this.#summariesInARow++;
+      const request = { ...this.#options, maxTokens: plan.maxTokens };
+      const summary = await summarise(applyTrim(history.slice(0, plan.messages), exchange.trim), request);
+      // A summary that takes in the query must not lose what the user asked for.
+      const query =
+        plan.messages > queryAt ? `\n\nThe request that you are working on:\n${exchange.query}` : '';
+      trim = withSummary(trim, history, { text: summary + query, messages: plan.messages });
+    }
+    emit({ type: 'warning', message: describeTrim(history, exchange.trim, trim) });
+    exchange.trim = trim;
+    return true;
+  }
+}

@@ -1,0 +1,130 @@
+import { isObject, type JsonObject, listOf } from '../base/json.ts';
+import { type Exchange, NO_THINKING, type Resumed } from '../chat/conversation.ts';
+import type { Link } from '../chat/own-tools/links.ts';
+import { addSpent, NOTHING_SPENT, type Spent } from '../chat/usage.ts';
+import { NO_TRIM, resultsIn, type Trim } from '../chat/window/trim.ts';
+import type { Message, ThinkingMark } from '../claude/request.ts';
+import { type Header, readHeader, refuseNewer } from './conversation-format.ts';
+import { readRecords } from './json-lines.ts';
+import { type RestoredCall, restoreCalls } from './saved-calls.ts';
+import { readMessages } from './saved-messages.ts';
+
+export interface SavedConversation extends Resumed {
+  /** The id of each exchange. */
+  ids: string[];
+  calls: RestoredCall[];
+  skippedLines: number;
+  repairedParts: number;
+}
+
+interface SavedExchange {
+  id: string;
+  query: string;
+  messages: Message[];
+  repaired: number;
+  thinking: ThinkingMark;
+  record: JsonObject;
+}
+
+/** Reads a conversation's file. Anything in it may have been damaged or edited, so each field is checked. */
+export async function readConversation(path: string): Promise<SavedConversation> {
+  const saved = new Map<string, SavedExchange>();
+  const found = new Set<string>();
+  let header: Header | undefined;
+  let spent = NOTHING_SPENT;
+  let skippedLines = 0;
+  for await (const record of readRecords(path)) {
+    if (!header) {
+      header = readHeader(record, path);
+      refuseNewer(header, path);
+      continue;
+    }
+    const exchange = record?.type === 'exchange' ? readExchange(record) : undefined;
+    if (exchange) saved.set(exchange.id, exchange);
+    else if (record?.type === 'undo') saved.delete(String(record.id));
+    else if (!record || record.type === 'exchange') skippedLines++;
+
+    if (record?.type === 'exchange' || record?.type === 'usage') spent = addSpent(spent, spentIn(record));
+    for (const name of listOf(record?.found)) found.add(String(name));
+  }
+  const kept = [...saved.values()];
+  return {
+    exchanges: toExchanges(kept),
+    spent,
+    foundTools: [...found],
+    ids: [...saved.keys()],
+    calls: kept.flatMap(({ messages, record }) => restoreCalls(messages, record.calls)),
+    skippedLines,
+    repairedParts: kept.reduce((sum, { repaired }) => sum + repaired, 0),
+  };
+}
+
+function readExchange(record: JsonObject): SavedExchange | undefined {
+  const { id, query } = record;
+  const { from, context }: JsonObject = isObject(record.thinking) ? record.thinking : {};
+  const read = readMessages(record.messages);
+  if (!read || typeof id !== 'string' || typeof query !== 'string') return undefined;
+  const thinking = isCount(from) && typeof context === 'string' ? { from, context } : NO_THINKING;
+  return { id, query, ...read, thinking, record };
+}
+
+/**
+ * Where two chats wrote to one file, or a line was lost or changed, an exchange follows other messages
+ * than its writer saw. Its thinking is bound to those, and its trim counts them, so both are dropped.
+ */
+function toExchanges(saved: SavedExchange[]): Exchange[] {
+  const history: Message[] = [];
+  let lastBreak = 0;
+  let trim = NO_TRIM;
+  return saved.map(({ query, messages, repaired, thinking, record }, index) => {
+    const at = history.length;
+    history.push(...messages);
+    const isOutOfPlace = record.after !== (saved[index - 1]?.id ?? null);
+    if (isOutOfPlace || repaired > 0 || record.redacted) lastBreak = history.length;
+    if (isObject(record.trim) && record.trim.at === at) trim = readTrim(record.trim, history) ?? trim;
+    return {
+      query,
+      messages,
+      links: listOf(record.links).filter(isLink),
+      thinking: thinking.from >= lastBreak ? thinking : NO_THINKING,
+      trim,
+      contextTokens: isCount(record.contextTokens) ? record.contextTokens : undefined,
+      isSummary: record.isSummary === true,
+    };
+  });
+}
+
+function readTrim({ summary, results, media, cut }: JsonObject, history: Message[]): Trim | undefined {
+  if (!isCount(results) || !isCount(media)) return undefined;
+  const trim: Trim = { results, media };
+  if (isObject(cut) && isCount(cut.results) && isCount(cut.chars))
+    trim.cut = { results: cut.results, chars: cut.chars };
+  if (summary === undefined) return trim;
+
+  const { text, messages }: JsonObject = isObject(summary) ? summary : {};
+  if (typeof text !== 'string' || !isCount(messages) || messages > history.length) return undefined;
+  const partsCallFromResult = resultsIn(history.slice(messages, messages + 1)).length > 0;
+  return partsCallFromResult ? undefined : { ...trim, summary: { text, messages } };
+}
+
+function spentIn({ usage, cost }: JsonObject): Spent {
+  const figure = (name: string): number => (isObject(usage) && isCount(usage[name]) ? usage[name] : 0);
+  return {
+    usage: {
+      inputTokens: figure('inputTokens'),
+      outputTokens: figure('outputTokens'),
+      cacheReadTokens: figure('cacheReadTokens'),
+      cacheWriteTokens: figure('cacheWriteTokens'),
+    },
+    cost: typeof cost === 'number' ? cost : isObject(usage) ? undefined : 0,
+    isPartial: !isObject(usage),
+  };
+}
+
+function isLink(value: unknown): value is Link {
+  return isObject(value) && typeof value.server === 'string' && typeof value.uri === 'string';
+}
+
+function isCount(value: unknown): value is number {
+  return typeof value === 'number' && Number.isSafeInteger(value) && value >= 0;
+}
