@@ -6,7 +6,7 @@ export type Draft = 4 | 7 | 2019 | 2020;
 /** A schema object's keywords by their names in 2020-12. `from` is the name that the author wrote. */
 export type Entries = Map<string, { value: unknown; from: string }>;
 
-/** Told of each construct that 2020-12 forbids, as opposed to those that it merely spells differently. */
+/** Called for each construct that 2020-12 forbids, but not for those that it merely spells differently. */
 type OnRewrite = (keyword: string, message: string) => void;
 
 const SINCE_2019 = /^(dependent(Required|Schemas)|unevaluated(Items|Properties)|(min|max)Contains)$/;
@@ -43,7 +43,7 @@ export function modernEntries(node: JsonObject, draft: Draft, onRewrite: OnRewri
   return entries;
 }
 
-/** What the declared draft takes no notice of must not start to refuse values under 2020-12. */
+/** A keyword that the declared draft ignores must not start to refuse values under 2020-12. */
 function isIgnored(name: string, node: JsonObject, draft: Draft): boolean {
   if (draft === 2020) return false;
   if (name === 'prefixItems') return true;
@@ -110,8 +110,8 @@ function rewriteDependencies(entries: Entries): void {
 }
 
 /**
- * Keywords that can refuse more when a part of the schema accepts more: two `oneOf` branches that each lost
- * a `$ref` match everything, and so accept nothing.
+ * Removes the keywords that can refuse more values once a broken part of the schema has been dropped. For
+ * example, two `oneOf` branches that each lost a `$ref` both match everything, so the `oneOf` accepts nothing.
  */
 export function loosen(entries: Entries): void {
   rename(entries, 'oneOf', 'anyOf');

@@ -15,9 +15,9 @@ type Copy = (schema: Schema, place: Place) => Schema;
 
 /** Keeps `$ref`s pointing at the right subschemas while a schema is copied and its keywords move. */
 export class Links {
-  /** From a pointer in the original to the pointer in the copy. */
+  /** Maps a pointer in the original to the pointer in the copy. */
   readonly #moves = new Map<string, string>();
-  /** From the URI that an `$id` or an anchor gives a subschema to its pointer in the original. */
+  /** Maps the URI of an `$id` or an anchor to that subschema's pointer in the original. */
   readonly #names = new Map<string, string>();
   readonly #refs = new Map<JsonObject, { ref: string; path: string; base: string }>();
 
@@ -25,7 +25,7 @@ export class Links {
     this.#moves.set(from, to);
   }
 
-  /** Gives the place as the subschema's own keywords see it, since an `$id` changes the base. */
+  /** Records a subschema's `$id` and anchors. Returns its place with the base URI that its `$id` sets. */
   noteNames(entries: Entries, place: Place): Place {
     this.noteMove(place);
     const id = entries.get('$id')?.value;

@@ -1,13 +1,13 @@
 import { isObject, type JsonObject, listOf } from '../base/json.ts';
 import { targetOf } from './refs.ts';
 
-/** Bounds on what is read for one value, so that a web of references can't make the work explode. */
+/** Limits on what is read for one value, so that references which multiply can't make the work explode. */
 const MAX_PARTS = 50;
 const MAX_BRANCHES = 1000;
 
-/** A schema in which the kind of value can be read off with no root at hand. For typing and showing only. */
+/** A simplified schema that can be read without its root. It serves to type and show values, not to validate. */
 export interface Outline {
-  /** Its references are resolved, its unions are one flat `anyOf`, and null is taken out. So are its items'. */
+  /** References are resolved, unions are one flat `anyOf`, and null is taken out, in an array's items too. */
   schema: JsonObject;
   nullable: boolean;
 }
@@ -58,7 +58,7 @@ function outline(node: unknown, root: JsonObject, finish: (branch: JsonObject) =
   return { schema: finish(withoutNull(schema)), nullable };
 }
 
-/** The node with the keywords of its `$ref` and `allOf` folded in. The nearest has the last word. */
+/** The node with the keywords of its `$ref` and `allOf` merged in. Where they conflict, the nearest wins. */
 function merged(node: unknown, root: JsonObject): JsonObject {
   const parts = new Set([node].filter(isObject));
   let result: JsonObject = {};

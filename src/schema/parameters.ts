@@ -3,7 +3,7 @@ import { branchesOf, choicesOf, type Outline, outliner } from './outline.ts';
 import { allowsOthers, fieldSchema, shapeOf } from './shape.ts';
 import { upgradeSchema } from './upgrade.ts';
 
-/** One top-level property of a schema, as a person needs to see it. */
+/** One property of a schema, as a person needs to see it. */
 export interface Parameter {
   name: string;
   required: boolean;
@@ -30,7 +30,7 @@ export function parametersOf(schema: JsonObject): Parameter[] {
   );
 }
 
-/** The keys that `properties` lack: none if the schema has no `properties`, or says that it takes others. */
+/** The keys that the top level does not declare: none if the schema has no `properties`, or says that it takes others. */
 export function unknownKeys(schema: JsonObject, keys: string[]): string[] {
   const { fields, required, others } = shapeOf(upgradeSchema(schema).schema);
   if (!fields || allowsOthers(others)) return [];
@@ -38,7 +38,9 @@ export function unknownKeys(schema: JsonObject, keys: string[]): string[] {
 }
 
 export function toParameter(name: string, required: boolean, { schema, nullable }: Outline): Parameter {
-  const description = [schema, ...branchesOf(schema)].find((part) => part.description)?.description;
+  // A description beside a `const` in a union is about that one choice.
+  const members = branchesOf(schema).filter((branch) => !('const' in branch));
+  const description = [schema, ...members].find((part) => part.description)?.description;
   const choices = choicesOf(schema);
   return {
     name,

@@ -2,8 +2,8 @@ import { isObject, type JsonObject, listOf } from '../base/json.ts';
 import { isSchema, isStringList, type Schema } from './keywords.ts';
 import { targetOf } from './refs.ts';
 
-/** What is said of one property. It holds the author's own subschemas, so it can't outgrow the schema. */
-export interface Field {
+/** What a schema asks of one property. It refers to the author's subschemas, so it can't outgrow the schema. */
+export interface PropertyRules {
   /** The value matches each of these. */
   all: Set<Schema>;
   /** It also matches one of these, if there are any, unless `open`. */
@@ -12,17 +12,17 @@ export interface Field {
   open: boolean;
 }
 
-/** The objects that a schema accepts, and perhaps more, told without `$ref`, `allOf`, `anyOf` or `oneOf`. */
+/** The objects that a schema accepts, and perhaps more, described without `$ref`, `allOf`, `anyOf` or `oneOf`. */
 export interface Shape {
   /** Missing when no part of the schema has `properties`. */
-  fields?: Map<string, Field>;
+  fields?: Map<string, PropertyRules>;
   required: Set<string>;
   /** The `additionalProperties` and `patternProperties` that hold for every other key. */
   others: JsonObject;
 }
 
 const ANY_OBJECT: Shape = { required: new Set(), others: {} };
-/** References can chain without nesting. What lies further down than this counts as any object. */
+/** References can chain without nesting. A schema that is further down than this counts as any object. */
 const MAX_LEVELS = 100;
 
 /** The shape of an upgraded schema, or of one of its subschemas. */
@@ -33,7 +33,7 @@ export function shapeOf(root: JsonObject, start: unknown = root): Shape {
     if (!isObject(node) || level > MAX_LEVELS) return ANY_OBJECT;
     const seen = known.get(node);
     if (seen) return seen;
-    known.set(node, ANY_OBJECT); // What a cycle finds.
+    known.set(node, ANY_OBJECT); // A cycle that comes back here finds this, and stops.
     const below = (child: unknown): Shape => visit(child, level + 1);
     const conditional = [node.then, node.else, ...Object.values(node.dependentSchemas ?? {})].filter(
       isObject,
@@ -50,7 +50,7 @@ export function shapeOf(root: JsonObject, start: unknown = root): Shape {
   return visit(start, 0);
 }
 
-/** Whether a schema says in so many words that it takes keys beyond its `properties`. */
+/** Whether a schema says explicitly that it takes keys beyond its `properties`. */
 export function allowsOthers({
   additionalProperties,
   patternProperties,
@@ -60,7 +60,7 @@ export function allowsOthers({
 }
 
 /** One schema for the field. An open field keeps its alternatives as a hint, beside one that takes anything. */
-export function fieldSchema({ all, any, open }: Field): Schema {
+export function fieldSchema({ all, any, open }: PropertyRules): Schema {
   const alternatives = distinct(open ? [...any, {}] : any);
   const parts = distinct([...all, ...(alternatives.length > 1 ? [{ anyOf: alternatives }] : alternatives)]);
   return parts.length > 1 ? { allOf: parts } : (parts[0] ?? {});
@@ -84,7 +84,7 @@ function isClosed({ others }: Shape): boolean {
 function ownShape(node: JsonObject): Shape {
   const { properties, required, patternProperties } = node;
   const additionalProperties = node.additionalProperties ?? (node.unevaluatedProperties ? true : undefined);
-  const toField = ([name, schema]: [string, unknown]): [string, Field] => [
+  const toField = ([name, schema]: [string, unknown]): [string, PropertyRules] => [
     name,
     { all: new Set([schema].filter(isSchema)), any: new Set(), open: false },
   ];
@@ -134,9 +134,12 @@ function unite(branches: Shape[]): Shape {
   };
 }
 
-function mergeFields(shapes: Shape[], merge: (fields: Field[], name: string) => Field): Shape['fields'] {
+function mergeFields(
+  shapes: Shape[],
+  merge: (fields: PropertyRules[], name: string) => PropertyRules,
+): Shape['fields'] {
   if (!shapes.some(({ fields }) => fields)) return undefined;
-  const byName = new Map<string, Field[]>();
+  const byName = new Map<string, PropertyRules[]>();
   for (const [name, field] of shapes.flatMap(({ fields }) => [...(fields ?? [])])) {
     const group = byName.get(name) ?? [];
     group.push(field);

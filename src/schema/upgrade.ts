@@ -10,7 +10,7 @@ export interface SchemaFault {
   /** A JSON Pointer into the original schema. */
   path: string;
   message: string;
-  /** Set when a constraint was lost, so that the schema can't be compiled as it was meant: what is wrong. */
+  /** What is wrong, if a constraint had to be dropped, so that the schema can't be used as its author meant. */
   loss?: string;
 }
 
@@ -117,7 +117,7 @@ class Upgrade {
     }
   }
 
-  /** References become pointers from the root, which an inner `$id` would divert and an anchor doesn't serve. */
+  /** Every reference becomes a pointer from the root. So anchors are unused, and an inner `$id` would misdirect it. */
   #dropNames(entries: Entries, { from, to }: Place): void {
     const id = entries.get('$id');
     const hasFragment = /#./s.test(String(id?.value));

@@ -12,19 +12,27 @@ import { safeJson } from '../../terminal/sanitize.ts';
 import { bold, lines, yellow } from '../../terminal/text.ts';
 import type { CommandContext } from '../context/context.ts';
 import { askForFields } from './form.ts';
+import { GivenAnswers } from './given-answers.ts';
 import { choose, type Dialogue } from './questions.ts';
 
-/** A server's question to the user. As the specification asks: name the server, and let the user review or refuse. */
+/** Puts a server's question to the user. The specification requires its name, and a way to review or refuse. */
 export async function elicit(
   request: ElicitRequestParams,
   server: string,
-  { terminal }: CommandContext,
+  context: CommandContext,
   signal: AbortSignal,
 ): Promise<ElicitResult> {
+  const { terminal, invocation } = context;
+  const question = `${server} asked "${excerpt(request.message, 200)}".`;
+  if (request.mode !== 'url' && invocation.options.answer) {
+    const answer = GivenAnswers.of(context).fillIn(request);
+    if (answer.action === 'accept') terminal.notice(`${question} It got the values of --answer.`);
+    return answer;
+  }
   if (!terminal.canAsk) {
-    terminal.warn(
-      `${server} asked "${excerpt(request.message, 200)}". There is no terminal, so we declined.`,
-    );
+    const hint =
+      request.mode !== 'url' && invocation.command === 'call' ? ' --answer KEY=VALUE fills in a form.' : '';
+    terminal.warn(`${question} There is no terminal, so we declined.${hint}`);
     return { action: 'decline' };
   }
   try {
@@ -41,7 +49,7 @@ export async function elicit(
   }
 }
 
-/** The URL is shown in full, and is never fetched by us. */
+/** The URL is shown in full, and we never fetch it ourselves. */
 async function visit(request: ElicitRequestURLParams, dialogue: Dialogue): Promise<ElicitResult> {
   const { terminal } = dialogue;
   const url = URL.parse(request.url);
@@ -77,9 +85,9 @@ async function fillIn(
     const content = await askForFields(fields, dialogue);
     if (!content) return { action: 'cancel' };
     dialogue.terminal.tell(safeJson(content, 2));
-    const verdict = await choose('Send this?', ['yes', 'edit', 'no', 'cancel'], dialogue);
-    if (verdict === 'yes') return { action: 'accept', content };
-    if (verdict !== 'edit') return refusal(verdict);
+    const answer = await choose('Send this?', ['yes', 'edit', 'no', 'cancel'], dialogue);
+    if (answer === 'yes') return { action: 'accept', content };
+    if (answer !== 'edit') return refusal(answer);
   }
 }
 

@@ -1,5 +1,6 @@
 import type { ElicitResult } from '@modelcontextprotocol/client';
-import { isObject, listOf } from '../../base/json.ts';
+import { isObject, type JsonObject, listOf } from '../../base/json.ts';
+import { isStringList } from '../../schema/keywords.ts';
 import type { Parameter } from '../../schema/parameters.ts';
 import { compileSchema } from '../../schema/validate.ts';
 import { badArguments } from '../tool-arguments/json.ts';
@@ -8,7 +9,7 @@ import { askForValue, type Dialogue } from './questions.ts';
 
 type Content = NonNullable<ElicitResult['content']>;
 
-/** The fields of a server's form, each answer checked against its schema. Gives nothing for Ctrl-D. */
+/** Asks for each field of a server's form, and checks each answer. Returns `undefined` for Ctrl-D. */
 export async function askForFields(fields: Parameter[], dialogue: Dialogue): Promise<Content | undefined> {
   const answers: [string, Content[string]][] = [];
   for (const field of fields) {
@@ -18,6 +19,23 @@ export async function askForFields(fields: Parameter[], dialogue: Dialogue): Pro
     if (isFormValue(answer.value)) answers.push([field.name, answer.value]);
   }
   return Object.fromEntries(answers);
+}
+
+/** The SDK does not check an answer against the form's schema, so we do. */
+export function checkAnswer(value: unknown, { name, schema }: Parameter): void {
+  const validation = compileSchema({ properties: { [name]: schema } })({ [name]: value });
+  if (validation.kind === 'invalid') throw badArguments(`${validation.problem.replace(/^\//, '')}.`);
+}
+
+export function toFormContent(values: JsonObject): Content {
+  return Object.fromEntries(
+    Object.entries(values).map(([key, value]) => {
+      if (isFormValue(value)) return [key, value];
+      throw badArguments(
+        `The answer for ${key} must be a string, a number, true, false or a list of strings.`,
+      );
+    }),
+  );
 }
 
 function readAnswer(text: string, field: Parameter): unknown {
@@ -30,8 +48,7 @@ function readAnswer(text: string, field: Parameter): unknown {
     schema.type === 'array' && !text.startsWith('[')
       ? text.split(',').map((item, index) => typedItem(item.trim(), index, field))
       : typedValue(text, field);
-  const verdict = compileSchema({ properties: { [name]: schema } })({ [name]: value });
-  if (verdict.kind === 'invalid') throw badArguments(`${verdict.problem.replace(/^\//, '')}.`);
+  checkAnswer(value, field);
   return value;
 }
 
@@ -43,10 +60,10 @@ function explain({ schema, description }: Parameter): string {
     ...titled.map((choice) => `  ${choice.const}: ${choice.title}`),
     ...listOf(item.enumNames).map((title, index) => `  ${listOf(item.enum)[index]}: ${title}`),
   ];
-  const advice = schema.type === 'array' ? 'Separate choices with commas' : undefined;
-  return [schema.title, description, ...choices, advice].filter(Boolean).join('\n');
+  const hint = schema.type === 'array' ? 'Separate choices with commas' : undefined;
+  return [schema.title, description, ...choices, hint].filter(Boolean).join('\n');
 }
 
 function isFormValue(value: unknown): value is Content[string] {
-  return Array.isArray(value) || ['string', 'number', 'boolean'].includes(typeof value);
+  return isStringList(value) || ['string', 'number', 'boolean'].includes(typeof value);
 }

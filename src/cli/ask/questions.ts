@@ -6,15 +6,16 @@ import type { Parameter } from '../../schema/parameters.ts';
 import type { Completions } from '../../terminal/completions.ts';
 import type { Ask, Terminal } from '../../terminal/terminal.ts';
 import { bold, dim } from '../../terminal/text.ts';
+import { describeError } from '../errors/describe.ts';
 
-/** A run of questions, which an abort ends. */
+/** What a series of questions needs. The signal ends them. */
 export interface Dialogue {
   ask: Ask;
   terminal: Terminal;
   signal: AbortSignal;
 }
 
-/** Each choice may be typed whole, or as its first letter. Gives nothing for an empty line or Ctrl-D. */
+/** Each choice may be typed whole, or as its first letter. Returns `undefined` for an empty line or Ctrl-D. */
 export async function choose<Choice extends string>(
   question: string,
   choices: readonly Choice[],
@@ -29,7 +30,7 @@ export async function choose<Choice extends string>(
   }
 }
 
-/** Asks until `read` takes the answer. Gives nothing for Ctrl-D. */
+/** Asks again until `read` accepts the answer. Returns `undefined` for Ctrl-D. */
 export async function askForValue(
   parameter: Parameter,
   read: (text: string) => unknown,
@@ -50,7 +51,7 @@ export async function askForValue(
       return { value: read(text) };
     } catch (error) {
       if (!(error instanceof McpChatError)) throw error;
-      terminal.error(error.message);
+      terminal.error(describeError(error));
     }
   }
 }

@@ -5,7 +5,7 @@ import type { CommandContext } from '../context/context.ts';
 import { errorAsJson } from '../errors/describe.ts';
 import { EXIT_CODES } from '../errors/exit-codes.ts';
 import { call } from '../explorer/calls/call.ts';
-import type { Answer, Command } from '../explorer/command.ts';
+import { type Answer, type Command, showText } from '../explorer/command.ts';
 import { prompt, prompts } from '../explorer/prompts.ts';
 import { read, resources } from '../explorer/resources.ts';
 import { tools } from '../explorer/tools/tools.ts';
@@ -13,23 +13,26 @@ import { tools } from '../explorer/tools/tools.ts';
 const LISTS: Record<string, Command['run']> = { tools, resources, prompts };
 const REQUESTS: Record<string, Command['run']> = { call, read, prompt };
 
-/** One of the explorer's commands, for a script: the result alone on stdout, and an exit code. */
+/** Runs one of the explorer's commands for a script, which gets the result alone on stdout, and an exit code. */
 export async function subcommand(context: CommandContext): Promise<number> {
   const { command, operands, options } = context.invocation;
   const perform = LISTS[command] ?? REQUESTS[command];
   if (!perform) throw new McpChatError('usage', `There is no command ${command}.`);
 
-  const answer = await perform(operands, { context, signal: context.signal }).catch((error: unknown) => {
+  const explorer = { context, signal: context.signal };
+  const answer = await perform(operands, explorer).catch((error: unknown) => {
     throw blamingConnection(error, context);
   });
   const incomplete = command in LISTS ? context.connectError : undefined;
   const error = answer.error ?? incomplete ?? (options.strict ? await strictError(context) : undefined);
-  const exitCode = finish(context, { ...answer, error });
+  const isText = !options.json && !(answer.bytes && context.terminal.isOutputPiped);
+  if (isText) await showText(answer, explorer);
+  const exitCode = finish(context, { ...answer, text: undefined, error });
   if (error) context.serverOutput.showError(error);
   return exitCode;
 }
 
-/** Prints an answer in the form that was asked for, and gives its exit code. */
+/** Prints an answer in the form that was asked for, and returns its exit code. */
 export function finish(
   { terminal, invocation }: CommandContext,
   { text, bytes, json, error }: Answer,
@@ -45,7 +48,7 @@ export function finish(
 function blamingConnection(error: unknown, { connectError }: CommandContext): unknown {
   if (!connectError || !(error instanceof McpChatError)) return error;
   if (error.code !== 'unknown_tool' || error instanceof AmbiguousName) return error;
-  return new McpChatError('connect', `${connectError.message} ${error.message}`);
+  return new McpChatError('connect', `${connectError.message} ${error.message}`, { advice: error.advice });
 }
 
 async function strictError(context: CommandContext): Promise<McpChatError | undefined> {

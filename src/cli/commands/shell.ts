@@ -19,7 +19,7 @@ const COMMANDS: Commands = {
   quit: { usage: '', summary: 'Leave', run: async () => ({}) },
 };
 
-/** The explorer: a server by hand, with no model and no key. */
+/** The explorer, in which the user works with a server by hand, with no model and no key. */
 export async function shell(context: CommandContext): Promise<number> {
   const { terminal, servers, signal } = context;
   const tools = await availableTools(servers, signal);
@@ -27,7 +27,7 @@ export async function shell(context: CommandContext): Promise<number> {
     for (const server of servers) terminal.print(['Connected to ', describeServer(server)]);
     terminal.print(dim(`${count(tools.length, 'tool')}. Type help for the commands.`));
   }
-  // The chat's slash is a habit, and does no harm here.
+  // People type the chat's slash out of habit, and it does no harm here.
   const withoutSlash = (line: string): string => line.replace(/^\//, '');
   await repl(context, {
     name: 'shell',

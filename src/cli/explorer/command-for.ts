@@ -18,6 +18,10 @@ export function commandFor(words: string[], { options, launch }: Invocation): st
   for (const variable of options.env ?? []) add('--env', withoutSecretValue(variable));
   for (const header of options.header ?? []) add('--header', header.replace(/:.*/s, ': VALUE'));
   add('--client-id', options.clientId);
+  if (options.clientCredentials) line.push('--client-credentials');
+  add('--callback-url', options.callbackUrl);
+  for (const scope of options.scope ?? []) add('--scope', scope);
+  for (const root of options.root ?? []) add('--root', root);
   add('--cwd', options.cwd);
   if (options.cleanEnv) line.push('--clean-env');
   add('--dotenv', options.dotenv);
@@ -31,7 +35,7 @@ function withoutSecretParameter(parameter: string, name: string, value: string):
   return looksSecret(name, value) ? `${name}=VALUE` : parameter;
 }
 
-/** A bare name passes the variable on, or is refused with a message if it is not set. */
+/** With only its name, `--env` takes the value from the user's environment, and complains if it is not set. */
 function withoutSecretValue(variable: string): string {
   const [name = ''] = variable.split('=', 1);
   return looksSecret(name, variable) ? name : variable;

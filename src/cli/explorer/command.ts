@@ -1,8 +1,9 @@
-import { McpChatError, messageOf } from '../../base/errors.ts';
+import { McpChatError, toCodedError } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
 import type { Server } from '../../mcp/server.ts';
 import type { Text } from '../../terminal/text.ts';
 import type { CommandContext } from '../context/context.ts';
+import { withAdvice } from '../errors/advice.ts';
 import type { CallLog } from './call-log.ts';
 
 /** What a command has to work with, in the explorer, in the chat and as a subcommand. */
@@ -10,14 +11,18 @@ export interface Explorer {
   context: CommandContext;
   /** Aborts at Ctrl-C. */
   signal: AbortSignal;
-  /** Absent from a subcommand, after which there is nothing to inspect. */
+  /** A subcommand has none, since it exits after its one call. */
   calls?: CallLog;
 }
 
-/** What a command found, for people and for `--json`. An error may come with a result that is still shown. */
+/** A command's output, for people and for `--json`. An error may come with a result that is still shown. */
 export interface Answer {
   text?: Text;
-  /** In place of the text when stdout is a file or a pipe. */
+  /** Whether the text goes to the pager when it is longer than the screen. */
+  paged?: boolean;
+  /** Remarks that follow the text, on stderr. */
+  notes?: string[];
+  /** Written in place of the text when stdout is a file or a pipe. */
   bytes?: Buffer;
   json?: object;
   error?: McpChatError;
@@ -36,7 +41,16 @@ export function required(word: string | undefined, usage: string): string {
   return word;
 }
 
-/** One request to each server at once. When one of several fails, the rest are still shown. */
+export async function showText(
+  { text, paged, notes = [] }: Answer,
+  { context: { terminal }, signal }: Explorer,
+): Promise<void> {
+  if (text !== undefined && paged) await terminal.page(text, signal);
+  else if (text !== undefined) terminal.print(text);
+  for (const note of notes) terminal.notice(note);
+}
+
+/** Sends one request to each server at once. When one of several fails, the others' answers are still returned. */
 export async function fromEachServer<T>(
   { context, signal }: Explorer,
   request: (server: Server) => Promise<T>,
@@ -47,8 +61,9 @@ export async function fromEachServer<T>(
       try {
         return [[server, await request(server)]];
       } catch (error) {
-        if (context.servers.length === 1 || signal.aborted) throw error;
-        failures.push(`${server.name}: ${messageOf(error)}`);
+        const failure = toCodedError(error);
+        if (context.servers.length === 1 || signal.aborted || failure.code === 'internal') throw error;
+        failures.push(`${server.name}: ${withAdvice(failure)}`);
         return [];
       }
     }),
@@ -57,7 +72,7 @@ export async function fromEachServer<T>(
   return { answers: answers.flat(), error };
 }
 
-/** Entries as the servers sent them. With `--config`, each gains its server's key. */
+/** The entries of lists as the servers sent them. With `--config`, each also names its server. */
 export function rawEntries(lists: [Server, { raw: unknown[] }][]): unknown[] {
   return lists.flatMap(([{ spec }, { raw }]) =>
     raw.map((entry) =>

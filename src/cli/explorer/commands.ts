@@ -5,15 +5,15 @@ import { bold, lines, type Text } from '../../terminal/text.ts';
 import { splitLine } from '../tool-arguments/split-line.ts';
 import { call } from './calls/call.ts';
 import { inspect } from './calls/inspect.ts';
-import type { Answer, Commands, Explorer } from './command.ts';
+import { type Answer, type Commands, type Explorer, showText } from './command.ts';
 import { describeServer } from './listing.ts';
 import { prompt, prompts } from './prompts.ts';
 import { reload } from './reload.ts';
 import { read, resources } from './resources.ts';
 import { tools } from './tools/tools.ts';
 
-/** The width from which help has room for a summary beside each command. */
-const TWO_COLUMNS = 70;
+/** On a screen this wide, help has room for a summary beside each command. */
+const TWO_COLUMNS = 72;
 
 /** The explorer's commands, which the chat has too, behind a slash. */
 export const EXPLORER_COMMANDS: Commands = {
@@ -27,7 +27,7 @@ export const EXPLORER_COMMANDS: Commands = {
   inspect: { usage: '[N]', summary: 'Show the last call, or the Nth, from both sides', run: inspect },
   reload: {
     usage: '',
-    summary: 'Restart the servers',
+    summary: 'Restart the servers, or reconnect to them',
     run: (_, { context, signal }) => reload(context, signal),
   },
 };
@@ -59,9 +59,9 @@ export async function runCommand(
     throw new McpChatError('usage', `Usage: ${prefix}${name} ${command.usage}`.trim());
   }
 
-  const { text, error } = await command.run(words, explorer);
-  if (text !== undefined) explorer.context.terminal.print(text);
-  if (error) throw error;
+  const answer = await command.run(words, explorer);
+  await showText(answer, explorer);
+  if (answer.error) throw answer.error;
 }
 
 export function helpFor(commands: Commands, prefix: string, width: number): Text {
@@ -69,7 +69,7 @@ export function helpFor(commands: Commands, prefix: string, width: number): Text
     bold(prefix + name),
     width < TWO_COLUMNS
       ? ` ${usage}\n${paragraph(summary, width, 2)}`
-      : ` ${usage}`.padEnd(21 - name.length) + summary,
+      : ` ${usage}`.padEnd(22 - name.length) + summary,
   ]);
   return lines(rows);
 }

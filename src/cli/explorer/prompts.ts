@@ -5,7 +5,7 @@ import type { PromptResult } from '../../mcp/repair/results.ts';
 import { parametersOf } from '../../schema/parameters.ts';
 import { bold, lines } from '../../terminal/text.ts';
 import { type Answer, type Explorer, fromEachServer, rawEntries, required } from './command.ts';
-import { showParts } from './content.ts';
+import { showContent } from './content.ts';
 import { gatherArguments } from './gather-arguments.ts';
 import { entry, signature } from './listing.ts';
 
@@ -17,6 +17,7 @@ export async function prompts(_: string[], explorer: Explorer): Promise<Answer> 
   );
   return {
     text: rows.length > 0 ? lines(rows) : 'There are no prompts.',
+    paged: true,
     json: { prompts: rawEntries(answers) },
     error,
   };
@@ -24,7 +25,11 @@ export async function prompts(_: string[], explorer: Explorer): Promise<Answer> 
 
 export async function prompt(words: string[], explorer: Explorer): Promise<Answer> {
   const { raw, messages } = await getPrompt(words, explorer);
-  return { text: lines(messages.map(({ role, parts }) => [bold(`${role}: `), showParts(parts)])), json: raw };
+  const rows = messages.map(({ role, parts }) => [
+    bold(`${role}: `),
+    showContent(parts, explorer.context.terminal),
+  ]);
+  return { text: lines(rows), paged: true, json: raw };
 }
 
 export async function getPrompt([name, ...words]: string[], explorer: Explorer): Promise<PromptResult> {
@@ -43,7 +48,7 @@ export async function allPrompts(explorer: Explorer): Promise<Owned<Prompt>[]> {
   return catalog((await fromEachServer(explorer, (server) => server.prompts(explorer.signal))).answers);
 }
 
-/** So that a prompt's arguments are parsed, asked for and completed as a tool's are. */
+/** A prompt's arguments as a schema, so that they are parsed, asked for and completed as a tool's are. */
 export function schemaOf({ arguments: declared = [] }: Prompt): JsonObject {
   return {
     type: 'object',

@@ -4,8 +4,10 @@ import { excerpt } from '../../base/text.ts';
 import { chooseServer, type Located, namedServer, resourceFinder } from '../../mcp/resource-owners.ts';
 import type { Server } from '../../mcp/server.ts';
 import { bold, dim, lines, type Text } from '../../terminal/text.ts';
+import { filesIn } from './calls/files.ts';
 import { type Answer, type Explorer, fromEachServer, rawEntries, required } from './command.ts';
-import { showParts } from './content.ts';
+import { commandFor } from './command-for.ts';
+import { showContent } from './content.ts';
 import { entry } from './listing.ts';
 
 export async function resources(_: string[], explorer: Explorer): Promise<Answer> {
@@ -39,6 +41,7 @@ export async function resources(_: string[], explorer: Explorer): Promise<Answer
       templates.length > 0 && '\nTemplates:',
       ...templates,
     ]),
+    paged: true,
     json: {
       resources: rawEntries(answers.map(([server, [listing]]) => [server, listing])),
       resourceTemplates: rawEntries(answers.map(([server, [, listing]]) => [server, listing])),
@@ -49,10 +52,11 @@ export async function resources(_: string[], explorer: Explorer): Promise<Answer
 
 export async function read([typed]: string[], explorer: Explorer): Promise<Answer> {
   const { server, uri } = await findResource(required(typed, 'read URI'), explorer);
-  const { raw, parts } = await explorer.context.terminal.status.during(uri, () =>
-    server.readResource(uri, explorer.signal),
-  );
-  return { text: showParts(parts), bytes: toBytes(parts), json: raw };
+  const { terminal, invocation } = explorer.context;
+  const { raw, parts } = await terminal.status.during(uri, () => server.readResource(uri, explorer.signal));
+  const toFile = commandFor(['read', typed ?? uri], invocation);
+  const notes = filesIn(parts).length > 0 ? [`To save it, send the output to a file: ${toFile} > FILE`] : [];
+  return { text: showContent(parts, terminal), paged: true, notes, bytes: toBytes(parts), json: raw };
 }
 
 /** Takes `SERVER:URI` where several servers have the same one. */

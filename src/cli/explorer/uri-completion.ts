@@ -2,7 +2,7 @@ import { offerOf } from '../../mcp/resource-owners.ts';
 import type { Server } from '../../mcp/server.ts';
 import type { Explorer } from './command.ts';
 
-/** The listed resources, and each template filled in as far as its server can. */
+/** What Tab offers for a URI: the listed resources, and each template as far as its server can complete it. */
 export async function completeUri(word: string, { context, signal }: Explorer): Promise<string[]> {
   const offers = await Promise.all(context.servers.map((server) => offerOf(server, signal)));
   const filled = offers.flatMap(({ server, templates }) =>

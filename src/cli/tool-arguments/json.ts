@@ -7,13 +7,13 @@ export function badArguments(message: string): McpChatError {
   return new McpChatError('bad_arguments', message);
 }
 
-/** Parses JSON that the user typed. `subject` names it in a message, and `advice` follows a syntax error. */
-export function exactJson(text: string, subject: string, advice: string): unknown {
+/** Parses JSON that the user typed. `subject` names it in a message, and `hint` follows a syntax error. */
+export function exactJson(text: string, subject: string, hint: string): unknown {
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch (error) {
-    throw badArguments(`${subject} is not valid JSON: ${excerpt(messageOf(error), 120)}. ${advice}`);
+    throw badArguments(`${subject} is not valid JSON: ${excerpt(messageOf(error), 120)}. ${hint}`);
   }
   if (nestsTooDeeply(value)) throw badArguments(`${subject} nests more than ${MAX_DEPTH} levels deep.`);
   const outsideStrings = text.replace(/\\./g, '').replace(/"[^"]*"/g, '');

@@ -40,7 +40,7 @@ function bracketed(text: string): string {
   return text;
 }
 
-/** Piece by piece, since at a closing `"` shlex unescapes the whole word so far, its single-quoted parts too. */
+/** Works piece by piece, because at a closing `"` shlex would also unescape earlier single-quoted parts. */
 function unquote(word: string): string {
   try {
     return word.replace(PIECE, (piece) => split(piece).join(''));

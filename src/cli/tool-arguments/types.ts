@@ -23,7 +23,7 @@ export function typedValue(text: string, parameter: Parameter): unknown {
   if (nullable && text.trim() === 'null') return null;
   if (!array) throw mismatch(text, branches, name);
 
-  // Most often a JSON array whose quotes the shell took, which must not become one odd string.
+  // This is usually a JSON array whose quotes the shell removed. It must not become a list of one odd string.
   if (/^\[.*\]$/s.test(text.trim())) {
     exactJson(
       text,

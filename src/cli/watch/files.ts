@@ -10,7 +10,7 @@ const SKIPPED_FOLDERS = ['node_modules', '.git', '.venv', 'venv', '__pycache__',
 /** Reports each change to a file, or to the source files in a folder, since this process started. */
 export function watchFiles(path: string, onChange: (file: string) => void): FSWatcher {
   const watcher = createWatcher(resolve(path));
-  // The first look finds every file. The servers are running by then, and may have missed a save.
+  // The first scan reports every file. The servers started before it, so they may have missed a recent save.
   const noteIfRecent = (file: string, stats?: Stats): void => {
     if (stats && stats.mtimeMs > performance.timeOrigin && stats.mtimeMs < Date.now()) onChange(file);
   };
@@ -27,7 +27,7 @@ function createWatcher(path: string): FSWatcher {
   if (stats.isDirectory()) {
     return watch(path, { ignored: (inner, found) => inner !== path && isSkipped(inner, found) });
   }
-  // By way of its folder, since an editor may save by putting a new file in its place.
+  // We watch a file through its folder, because an editor may save by putting a new file in its place.
   const folder = dirname(path);
   return watch(folder, { depth: 0, ignored: (inner) => ![folder, path].includes(resolve(inner)) });
 }

@@ -15,7 +15,7 @@ export function staleBuild({ command, args, cwd = '' }: StdioSpec, changed: stri
   });
 }
 
-/** Neither earlier nor later than any time, for a word that is not the name of a file. */
+/** Returns NaN, which is neither earlier nor later than any time, for a word that is not a file's name. */
 function modifiedAt(path: string): number {
   const stats = existsSync(path) ? statSync(path) : undefined;
   return stats?.isFile() ? stats.mtimeMs : Number.NaN;

@@ -59,6 +59,6 @@ async function restart(files: string[], context: CommandContext, signal: AbortSi
     }
   }
   context.serverOutput.startAfresh();
-  const { text } = await reload(context, signal);
+  const { text } = await reload(context, signal, true);
   if (!signal.aborted) terminal.print(text ?? 'Waiting for the next save.');
 }

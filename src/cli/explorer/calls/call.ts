@@ -1,33 +1,84 @@
 import { withStructuredText } from '../../../base/content.ts';
 import { McpChatError } from '../../../base/errors.ts';
+import { count } from '../../../base/text.ts';
 import type { Ending } from '../../../chat/calls.ts';
+import { expandTilde } from '../../../config/home.ts';
 import type { CheckedResult } from '../../../mcp/server.ts';
 import { type Answer, type Explorer, required } from '../command.ts';
-import { showParts } from '../content.ts';
+import { showContent } from '../content.ts';
 import { gatherArguments } from '../gather-arguments.ts';
 import { findTool } from '../tools/tools.ts';
+import { filesIn, prepareFolder, saveFiles } from './files.ts';
 
-/** The user typed this call, so it is neither asked about nor capped. */
+/** The user typed this call, so it needs no approval, and its result is never cut short. */
 export async function call([name, ...words]: string[], explorer: Explorer): Promise<Answer> {
   const { context, signal, calls } = explorer;
+  const { terminal, invocation } = context;
   const { server, item, label } = await findTool(required(name, 'call NAME [ARGS]'), explorer);
   const args = await gatherArguments(words, item.inputSchema, explorer);
+  // A mistake in either option must show before the tool has had any effect.
+  const answers =
+    invocation.options.answer && (await import('../../ask/given-answers.ts')).GivenAnswers.of(context);
+  const folder =
+    invocation.options.output === undefined ? undefined : expandTilde(invocation.options.output, process.env);
+  if (folder !== undefined) await prepareFolder(folder);
 
   const start = performance.now();
-  const ending: Ending = await context.terminal.status
+  const ending: Ending = await terminal.status
     .during(label, (onProgress) => server.callTool(item, args, { signal, onProgress }))
     .then(
       (result) => ({ result }),
       (failure: unknown) => ({ failure }),
     );
   calls?.add({ label, arguments: args, ending, ms: performance.now() - start });
-  if ('failure' in ending) throw ending.failure;
+  if ('failure' in ending) throw answers?.failure ?? ending.failure;
 
-  const { raw, parts, structuredContent } = ending.result;
-  const text = showParts(withStructuredText(parts, structuredContent, 2));
-  return { text, json: raw, error: faultOf(ending.result, label) };
+  const { result } = ending;
+  const answer: Answer = {
+    ...describeResult(result, explorer),
+    paged: true,
+    json: result.raw,
+    error: answers?.failure ?? faultOf(result, label) ?? answers?.unusedError,
+  };
+  return folder === undefined ? answer : withFilesSaved(answer, result, item.name, folder, explorer);
 }
 
+function describeResult(result: CheckedResult, { context, calls }: Explorer): Pick<Answer, 'text' | 'notes'> {
+  const { terminal, invocation } = context;
+  const { parts, structuredContent } = result;
+  const text = showContent(withStructuredText(parts, structuredContent, 2), terminal);
+  const notes: string[] = [];
+  const files = filesIn(parts).length;
+  if (files > 0 && invocation.options.output === undefined) {
+    const how = calls ? `type ${invocation.command === 'chat' ? '/' : ''}save [DIR]` : 'add -o DIR';
+    notes.push(`To save ${files === 1 ? 'the file' : `the ${count(files, 'file')}`}, ${how}.`);
+  }
+  return { text, notes };
+}
+
+/** The tool has run by now, so its result is shown even if a file can't be written. */
+async function withFilesSaved(
+  answer: Answer,
+  { parts }: CheckedResult,
+  tool: string,
+  folder: string,
+  { context: { terminal, invocation } }: Explorer,
+): Promise<Answer> {
+  const files = filesIn(parts);
+  const notes = [...(answer.notes ?? [])];
+  const report = (sentence: string): void =>
+    invocation.options.json ? terminal.notice(sentence) : void notes.push(sentence);
+  if (files.length === 0) report('The result has no image, audio clip or blob to save.');
+  try {
+    await saveFiles(files, tool, folder, report);
+    return { ...answer, notes };
+  } catch (error) {
+    if (!(error instanceof McpChatError)) throw error;
+    return { ...answer, notes, error };
+  }
+}
+
+/** Unlike the chat, `call` also fails for a mismatch that is only in a `format`, as strict clients do. */
 function faultOf({ isError, verdict }: CheckedResult, label: string): McpChatError | undefined {
   if (isError) return new McpChatError('tool_error', `${label} reported an error.`);
   return verdict.kind === 'mismatch' ? new McpChatError('schema_mismatch', verdict.reason) : undefined;
