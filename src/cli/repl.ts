@@ -5,6 +5,7 @@ import { bold, cyan, yellow } from '../terminal/text.ts';
 import type { CommandContext } from './context/context.ts';
 import type { CallLog } from './explorer/call-log.ts';
 import type { Explorer } from './explorer/command.ts';
+import { notePrompts } from './explorer/reload.ts';
 import type { Watcher } from './watch/watch.ts';
 
 const QUIT = /^\/?(quit|exit|q)$/i;
@@ -17,14 +18,15 @@ export interface Repl {
   complete(beforeCursor: string, explorer: Explorer): Promise<Completions>;
 }
 
-/** Read a line, handle it, and go on whatever came of it. The chat and the explorer both run on this. */
+/** Reads a line, handles it, and goes on even if that failed. The chat and the explorer both run on this. */
 export async function repl(
   context: CommandContext,
   { name, prompt, calls, handle, complete }: Repl,
 ): Promise<void> {
   const { terminal, serverOutput } = context;
+  notePrompts(context);
   const history = await openHistory(context, name);
-  // A line and a restart take turns, so a server never restarts in the middle of a query.
+  // Lines and restarts share a queue, so a server never restarts in the middle of a query.
   const queue = new Queue();
   const watcher = await startWatching(context, queue);
   const input = await terminal.openLines();
@@ -58,7 +60,7 @@ export async function repl(
   await watcher?.close();
 }
 
-/** Ctrl-C ends the wait for a restart at once. Work that has begun is left to wind itself up. */
+/** Ctrl-C ends the wait for a restart at once. Work that has begun gets the signal, and ends by itself. */
 async function whenFree(queue: Queue, signal: AbortSignal, work: () => Promise<void>): Promise<void> {
   const free = queue.run(async () => {});
   const done = queue.run(async () => (signal.aborted ? undefined : work()));

@@ -6,11 +6,12 @@ import { endsWithin, untilAborted } from '../base/waiting.ts';
 import type { Ask, LineSource, TypedInput } from './input.ts';
 import { wrapMessage } from './layout.ts';
 import { safeJson } from './sanitize.ts';
-import { type Output, Screen, takesColour, widthOf } from './screen.ts';
+import { Screen, takesColour, widthOf } from './screen.ts';
 import { Status } from './status.ts';
 import { dim, magenta, red, render, type Text, yellow } from './text.ts';
 
 export type { Ask };
+export type Stream = 'stdout' | 'stderr';
 
 /** Once we are told to stop, a pipe has this long to take the rest of the output. */
 const LAST_WRITES_MS = 1000;
@@ -50,9 +51,13 @@ export class Terminal {
     return stdin.isFIFO() || (stdin.isFile() && stdin.size > 0);
   }
 
+  shapeOf(stream: Stream): { width: number; atTerminal: boolean } {
+    return { width: widthOf(process[stream]), atTerminal: process[stream].isTTY === true };
+  }
+
   /** A line of results or of the transcript. */
   print(text: Text): void {
-    this.#writeLine(process.stdout, text);
+    this.write(text, 'stdout');
   }
 
   /** Like `print`, but at a terminal what is longer than the screen goes to the pager. */
@@ -78,7 +83,7 @@ export class Terminal {
 
   /** A line on stderr that `--quiet` does not silence. */
   tell(text: Text): void {
-    this.#writeLine(process.stderr, text);
+    this.write(text, 'stderr');
   }
 
   note(text: Text): void {
@@ -102,8 +107,12 @@ export class Terminal {
     this.note([magenta(`[LOG/${level.toUpperCase()}]`), ' ', dim(text)]);
   }
 
+  write(text: Text, stream: Stream): void {
+    this.screen.writeLine(process[stream], render(text, takesColour(process[stream])));
+  }
+
   /** Sentences of our own, which a terminal gets wrapped between words. */
-  say(text: Text, stream: 'stdout' | 'stderr' = 'stdout'): void {
+  say(text: Text, stream: Stream = 'stdout'): void {
     const output = process[stream];
     const rendered = render(text, takesColour(output));
     this.screen.writeLine(output, output.isTTY ? wrapMessage(rendered, widthOf(output)) : rendered);
@@ -162,9 +171,5 @@ export class Terminal {
     const output = process.stdout.isTTY ? process.stdout : process.stderr;
     this.#typed ??= new TypedInput(this.screen, output, () => this.onInterrupt());
     return this.#typed;
-  }
-
-  #writeLine(output: Output, text: Text): void {
-    this.screen.writeLine(output, render(text, takesColour(output)));
   }
 }

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { standIn } from '../support/cli.ts';
+import { callAll } from '../support/converse.ts';
 import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 import { call, lastResults, resultText, say, toolUse } from '../support/stand-in-api.ts';
@@ -71,6 +72,53 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
   });
 });
 
+test('each result has the number of its call, and a refusal can carry a reason', async () => {
+  const content = ['a', 'b', 'c'].map((path) => toolUse('remove', { path }));
+  const { api, terminal, calls } = await chat([{ content }, say('Ok.')]);
+  await terminal.answer('Query:', 'Tidy up');
+
+  for (const answer of ['yes, but only a', 'y', 'No, delete 7 instead', 'n'])
+    await terminal.answer(QUESTION, answer);
+  await terminal.ready();
+
+  expect(calls()).toEqual(['a']);
+  expect(terminal.text()).toContain('#1 [Calling tool remove with args {"path":"a"}]');
+  expect(
+    terminal
+      .text()
+      .match(/^#\d [✓✗]/gm)
+      .sort(),
+  ).toEqual(['#1 ✓', '#2 ✗', '#3 ✗']);
+  const [, withReason, without] = lastResults(api.requests[1]).map(resultText);
+  expect(withReason).toBe(`${without} The user said: delete 7 instead`);
+  expect(await terminal.enter('/inspect 2')).toContain('"path": "b"');
+});
+
+test.each([
+  [[], ['push'], true],
+  [['--ask', 'writes'], ['push', 'append', 'plain'], false],
+])('with %j a terminal asks about %j', async (args, asked, isInGreeting) => {
+  const server = scriptedServer(
+    `{ tools: {
+    push: { annotations: { readOnlyHint: false }, run },
+    append: { annotations: { readOnlyHint: false, destructiveHint: false }, run },
+    plain: { run },
+    look: { annotations: { readOnlyHint: true }, run },
+  } }`,
+    "const run = () => text('done')",
+  );
+  const api = await standIn([callAll('push', 'append', 'plain', 'look'), say('Ok.')]);
+  const terminal = atTerminal([...args, ...server.argv], { env: api.env });
+  await terminal.answer('Query:', 'Go');
+
+  for (const _ of asked) await terminal.answer(QUESTION, 'y');
+  await terminal.ready();
+
+  expect(terminal.text().match(/(?<=^Run )\w+/gm)).toEqual(asked);
+  expect(terminal.text().includes('\n1 unmarked tool will run unasked')).toBe(isInGreeting);
+  expect(server.received('tools/call')).toHaveLength(4);
+});
+
 test('Ctrl-C at the question answers every announced call, and keeps nothing', async () => {
   const content = [toolUse('remove', { path: 'a' }), toolUse('wipe')];
   const { api, terminal, calls } = await chat([{ content }, say('Hello.')]);
@@ -81,7 +129,7 @@ test('Ctrl-C at the question answers every announced call, and keeps nothing', a
   await terminal.enter('Hello');
 
   expect(terminal.text()).toMatch(
-    /✗ remove: The user cancelled.*\n {2}✗ wipe: The user cancelled.*\n\[Cancelled\]/,
+    /#1 ✗ remove: The user cancelled.*\n#2 ✗ wipe: The user cancelled.*\n\[Cancelled\]/,
   );
   expect(api.requests[1].messages).toHaveLength(1);
   expect(calls()).toEqual([]);

@@ -7,7 +7,7 @@ import { call, lastResults, resultText, say, toolUse } from '../support/stand-in
 const NAMES = ['read_file', 'read_dir', 'wipe'];
 const files = () =>
   scriptedServer(`{ name: 'reader', tools: {
-    read_file: { run: () => text('ok') },
+    read_file: { annotations: { readOnlyHint: false }, run: () => text('ok') },
     read_dir: { annotations: { readOnlyHint: true }, run: () => text('ok') },
     wipe: { annotations: { destructiveHint: true }, run: () => text('ok') },
   } }`);
@@ -17,6 +17,7 @@ test.each([
   ['-y', NAMES, NAMES],
   ['--ask never', NAMES, NAMES],
   ['--ask always', NAMES, []],
+  ['--ask writes', NAMES, ['read_dir']],
   ['-y --allow read*', ['read_file', 'read_dir'], ['read_file', 'read_dir']],
   ['-y --allow wipe --allow *_dir', ['read_dir', 'wipe'], ['read_dir', 'wipe']],
   ['-y --allow * --deny wipe --deny *_{dir,link}', ['read_file'], ['read_file']],

@@ -1,6 +1,7 @@
+import { once } from 'node:events';
 import { describe, expect, test } from 'vitest';
 import { run, scratchFolder, standIn, start } from '../support/cli.ts';
-import { configOf, isRunning, jsonLines } from '../support/commands.ts';
+import { configOf, folderWith, isRunning, jsonLines } from '../support/commands.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 import { call, say, text, toolUse } from '../support/stand-in-api.ts';
 
@@ -73,6 +74,68 @@ test('--jsonl prints the public events, with done last', async () => {
   expect(events.at(-1)).toEqual({ type: 'done', ...RESULT });
 });
 
+test('--dry-run shows the calls, and runs none', async () => {
+  const server = pinger();
+  const plain = await ask(pingThenAnswer(), ['--dry-run', '-q'], server.argv);
+  const json = await ask(pingThenAnswer(), ['--dry-run', '--json', '--ask', 'always'], server.argv);
+
+  expect(plain).toMatchObject({
+    code: 0,
+    stdout: '[Would call tool net.ping with args {"host":"a"}]\n',
+    stderr: '',
+  });
+  expect([json.code, json.json()]).toMatchObject([0, { outcome: 'dry_run', toolCalls: RESULT.toolCalls }]);
+  expect(json.stderr).not.toContain('Calling');
+  expect(server.received('tools/call')).toEqual([]);
+});
+
+test('advice is part of a message in text, in --json and in --jsonl', async () => {
+  const script = () => [call('hang'), { status: 404, message: 'model: claude-sonnet-5-6' }];
+  const server = scriptedServer(`{ tools: { hang: { run: () => text('x'.repeat(50)) } } }`).argv;
+  const json = await ask(script(), ['--json', '--max-result-chars', '10'], server);
+  const events = jsonLines((await ask(script(), ['--jsonl', '--max-result-chars', '10'], server)).stdout);
+
+  expect(json.stderr).toMatch(/^Warning: .*--max-result-chars.*^Error: .*--model/ms);
+  expect(json.json().error).toEqual({ code: 'api', message: expect.stringContaining('--model') });
+  expect(events.at(-1).error.message).toContain('--model');
+  expect(events).toContainEqual({ type: 'warning', message: expect.stringContaining('--max-result-chars') });
+});
+
+test('a fault of our own is internal, is not retried, and has its stack with -v', async () => {
+  const api = await standIn(() => say('Boom'));
+  // Printing the reply's text fails, as a bug in the front end would make it.
+  const fault = `const write = process.stdout.write.bind(process.stdout);
+    process.stdout.write = (text, ...rest) => text.includes?.('"type":"text"') ? null.boom : write(text, ...rest);`;
+  const cwd = folderWith({ 'fault.cjs': fault });
+  const env = { ...api.env, NODE_OPTIONS: '--require ./fault.cjs' };
+
+  const { code, stdout, stderr } = await run(['-p', 'Hi', '--jsonl', '-v', ...pinger().argv], { cwd, env });
+
+  expect([code, api.requests.length]).toEqual([1, 1]);
+  expect(jsonLines(stdout).at(-1)).toMatchObject({
+    type: 'done',
+    outcome: 'failed',
+    error: { code: 'internal' },
+  });
+  expect(stderr).toMatch(/This is a bug in mcp-chat.*TypeError.*\n +at /s);
+});
+
+test.each([
+  ['SIGTERM', 143],
+  ['SIGINT', 130],
+  ['SIGHUP', 129],
+] as const)('%s ends the process although nobody reads its output', async (signal, exit) => {
+  const server = scriptedServer(`{ tools: { big: { run: () => text('x'.repeat(2_000_000)) } } }`);
+  const { child } = start(['call', 'big', ...server.argv]);
+  child.stdout.once('data', () => child.stdout.pause());
+  await once(child.stdout, 'pause');
+
+  child.kill(signal);
+
+  await expect.poll(() => child.exitCode).toBe(exit);
+  child.stdout.resume();
+});
+
 test('only -p - reads stdin, and neither saves', async () => {
   const api = await standIn(() => say('Yes.'));
   const options = { env: api.env, cwd: scratchFolder() };
@@ -89,7 +152,7 @@ test.each([
   ['cut_off', 4, { ...say('It is'), stop_reason: 'max_tokens' }, 'It is\n', 'cut off'],
   ['refused', 4, { ...say('I'), stop_reason: 'refusal' }, '', 'declined'],
   ['empty', 4, { content: [] }, '', 'no answer'],
-  ['turn_limit', 4, call('absent'), '', 'Stopped after 1 tool-use turns'],
+  ['turn_limit', 4, call('absent'), '', '[Stopped after 1 tool-use turns]\n--max-turns allows more.'],
   ['failed', 1, { status: 401, message: 'invalid x-api-key' }, '', 'Error: '],
 ])('the outcome %s exits %i', async (outcome, code, reply, stdout, notice) => {
   const plain = await ask(() => reply, ['--max-turns', '1']);

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { standIn } from '../support/cli.ts';
 import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
-import { call, say, toolUse } from '../support/stand-in-api.ts';
+import { call, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
 
 const SPINNER = /[⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏]/;
 const PROSE =
@@ -49,7 +49,7 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
     expect(answer.replace(/\s+/g, ' ')).toContain(PROSE);
     expect(answer).toContain('• 晴れ\n• code');
     expect(answer).toMatch(/Day.*High.*\n.*─.*\n.*Mon.* 75/);
-    expect(answer).toMatch(/\n1,234 tokens in \(1,000 cached\), 56 out$/);
+    expect(answer).toMatch(/\n1,234 tokens in \(1,000 cached\), 56 out\s·\swindow <1% full$/);
     expect(Math.max(...answer.split('\n').map((line) => line.length))).toBeLessThanOrEqual(columns);
     expect(terminal.cellAt('bold').isBold()).toBeTruthy();
     expect(terminal.cellAt('1,234').isDim()).toBeTruthy();
@@ -77,21 +77,28 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
     const api = await standIn([{ content }, say('Over.')]);
     const terminal = atTerminal(server.argv, { columns, env: api.env });
     await terminal.answer('Query:', 'Go');
-    await terminal.shows(/\n. work \d+\.\ds █████░░░░░ 50% good\n. work \d+\.\ds █████░░░░░ 50% bad$/);
+    await terminal.shows(/\n. #1 work \d+\.\ds █████░░░░░ 50% good\n. #2 work \d+\.\ds █████░░░░░ 50% bad$/);
 
     server.log();
-    await terminal.shows(/log 1\n. work .* good\n. work .* bad$/);
+    await terminal.shows(/log 1\n. #1 work .* good\n. #2 work .* bad$/);
     server.finish('bad');
-    await terminal.shows(/It broke\n. work .* good$/);
+    await terminal.shows(/It broke\n. #1 work .* good$/);
     server.finish('good');
     await terminal.ready();
 
-    expect(terminal.text().split('Query: Go\n')[1].split('\n')).toEqual([
-      '[Calling tool work with args {"name":"good"}]',
-      '[Calling tool work with args {"name":"bad"}]',
+    expect(
+      terminal
+        .text()
+        .split('Query: Go\n')[1]
+        .replace(/\s·\swindow\s\S+\sfull/, '')
+        .split('\n'),
+    ).toEqual([
+      '#1 [Calling tool work with args {"name":"good"}]',
+      '#2 [Calling tool work with args {"name":"bad"}]',
       '[LOG/INFO] log 1',
-      expect.stringMatching(/^ {2}✗ work \([\d.]+ m?s\): It broke$/),
-      expect.stringMatching(/^ {2}✓ work \([\d.]+ m?s\): Finished good s/),
+      expect.stringMatching(/^#2 ✗ work \([\d.]+ m?s, 8 bytes\): It broke$/),
+      expect.stringMatching(/^#1 ✓ work \([\d.]+ m?s, 25 bytes\): Finished good s/),
+      '',
       'Over.',
       expect.stringMatching(/tokens in/),
       '',
@@ -175,4 +182,67 @@ test('`call` shows its progress, and leaves only the result', async () => {
 
   expect(await terminal.exited).toBe(0);
   expect(terminal.text()).toBe('Finished good\nsecond line');
+});
+
+test('sets thinking, calls and the answer apart, shortens arguments and wraps warnings', async () => {
+  const server = scriptedServer(`{ tools: { post: { run: () => text('x'.repeat(2000)) } } }`);
+  const args = { body: PROSE.repeat(20), title: 'Fox' };
+  const api = await standIn([
+    { content: [thinking(PROSE), text('Posting.'), toolUse('post', args)] },
+    say('```js\nlet a;\n```'),
+  ]);
+  const terminal = atTerminal(['--max-result-chars', '1000', ...server.argv], { env: api.env });
+
+  const shown = await terminal.enter('Post it');
+
+  expect(shown.split('\n').slice(0, -1)).toEqual([
+    '┊ The quick brown fox jumps over the lazy dog, and then it runs on through the',
+    '┊ woods until the night falls over the far hills.',
+    '',
+    'Posting.',
+    '',
+    `#1 [Calling tool post with args {"body":"${PROSE.slice(0, 79)}…","title":"Fox"}]`,
+    expect.stringMatching(/^#1 ! post \([\d.]+ m?s, 2\.0 kB\) not sent whole: x+…$/),
+    "Warning: post: The model's copy was cut to 1,000 characters. --max-result-chars",
+    'allows more.',
+    '',
+    '┌── js',
+    'let a;',
+    '└──',
+  ]);
+  expect(server.received('tools/call')[0].params.arguments).toEqual(args);
+});
+
+describe('a result that is longer than the screen', () => {
+  const long = () =>
+    scriptedServer(
+      `{ tools: { rows: { run: ({ n }) => text(Array.from({ length: n }, (_, at) => 'row ' + at).join('\\n')) } } }`,
+      `process.on('SIGUSR2', () => notify('notifications/message', { level: 'info', data: 'meanwhile' }))`,
+    );
+
+  test('goes to $PAGER, which has the keyboard, Ctrl-C and the screen to itself', async () => {
+    const server = long();
+    const PAGER = `trap '' INT; echo "paging $(wc -l)"; read key < /dev/tty; echo "left with $key"`;
+    const terminal = atTerminal(['shell', ...server.argv], { env: { PAGER } });
+    expect(await terminal.enter('call rows {"n":2}')).toBe('row 0\nrow 1');
+    await terminal.answer('mcp>', 'call rows {"n":99}');
+    await terminal.shows(/paging +99/);
+
+    process.kill(server.pids()[0], 'SIGUSR2');
+    terminal.type(KEY.ctrlC);
+    await terminal.shows('^C');
+    terminal.type('q\r');
+
+    await terminal.shows(/left with q\n\[LOG\/INFO\] meanwhile\nmcp>$/);
+    expect(await terminal.enter('call rows {"n":1}')).toBe('row 0');
+  });
+
+  test('is printed if the pager is missing', async () => {
+    const terminal = atTerminal(['call', 'rows', '{"n":99}', ...long().argv], {
+      env: { PAGER: 'no-such-pager' },
+    });
+
+    expect(await terminal.exited).toBe(0);
+    expect(terminal.text()).toMatch(/row 0\n.*row 98$/s);
+  });
 });

@@ -7,7 +7,7 @@ import { scriptedServer } from '../support/scripted-server.ts';
 import { call, say } from '../support/stand-in-api.ts';
 
 const COMMANDS =
-  'help clear quit servers tools resources prompts call read prompt model usage undo retry inspect reload export';
+  'help clear quit servers tools resources prompts call read prompt model usage undo retry inspect reload export attach compact context effort enable disable save save-test';
 const TO_KELVIN = { value: 0, from: 'celsius', to: 'kelvin' };
 
 async function chat(script, { server = ['--demo'], ...options } = {}) {
@@ -33,7 +33,7 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
       ['/prompts', 'what_to_wear(place: string)'],
       [`/call convert_temperature ${JSON.stringify(TO_KELVIN)}`, '0 celsius is 273.15 kelvin'],
       ['/inspect', 'Call 1 of 1: convert_temperature'],
-      ['/reload', 'Restarted weather. No tool was added, removed or changed.'],
+      ['/reload', 'Restarted weather. Its tools, prompts and instructions are the same.'],
       ['/hlep', 'Did you mean /help?'],
       ['/undo 2', 'Usage: /undo'],
       ['/undo', 'There is nothing to undo.'],
@@ -105,6 +105,9 @@ test('/export writes Markdown, and never over a file of the user', async () => {
   for (const _ of [1, 2]) expect(await enter('/export "my chat.md"')).toBe('Wrote my chat.md.');
 
   expect(readFileSync(join(cwd, 'mine.md'), 'utf8')).toBe('Mine');
+  expect(readFileSync(join(cwd, 'my chat.md'), 'utf8')).toMatch(
+    /^# Conversation\n\n- Date: \d{4}-.*\n- Model: claude-sonnet-5-6\n- Server: weather 1\.0\.0 .*\n- Client: mcp-chat \d/,
+  );
   expect(readFileSync(join(cwd, 'my chat.md'), 'utf8')).toMatch(
     /## You\n\nFreezing\?\n\n## Claude\n.*```\nconvert_temperature \{.*273\.15 kelvin\n```\n\nIt is \*\*273\.15\*\*\.\n$/s,
   );

@@ -15,7 +15,11 @@ const isRunning = (pid) => {
   }
 };
 
-test.each(WIDTHS)('Ctrl-C cancels a query in each state, at %i columns', async (columns) => {
+test.each([
+  ['Ctrl-C', 40, KEY.ctrlC],
+  ['Ctrl-C', 120, KEY.ctrlC],
+  ['Esc', 80, KEY.escape],
+])('%s cancels a query in each state, at %i columns', async (_, columns, key) => {
   const server = scriptedServer(TOOLS);
   const api = await standIn([
     never,
@@ -28,12 +32,12 @@ test.each(WIDTHS)('Ctrl-C cancels a query in each state, at %i columns', async (
   for (const [index, [query, state]] of [
     ['Waiting', /Waiting for the model/],
     ['Streaming', /Half of a/],
-    ['Calling', /pong\n. hang/],
+    ['Calling', /pong\n. #2 hang/],
   ].entries()) {
     await terminal.answer('Query:', query);
     await terminal.shows(state);
     await expect.poll(() => api.requests).toHaveLength(index + 1);
-    terminal.type(`typed ahead${KEY.ctrlC}`);
+    terminal.type(`typed ahead${key}`);
     await terminal.shows(/\n\[Cancelled\]\n\nQuery:$/);
   }
   await terminal.enter('And now?');

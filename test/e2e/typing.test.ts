@@ -2,6 +2,7 @@ import { copyFileSync, existsSync, mkdirSync, readFileSync, statSync, writeFileS
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ROOT, referenceServer, scratchFolder, standIn } from '../support/cli.ts';
+import { folderWith } from '../support/commands.ts';
 import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 import { say } from '../support/stand-in-api.ts';
@@ -63,10 +64,13 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
   });
 
   test('Tab completes in the chat', async () => {
-    const terminal = await chat({ columns });
+    const terminal = await chat({ columns, cwd: folderWith({ 'my logs/a.txt': 'A' }) });
 
     await expectCompletions(terminal, 'Query:', [
       ['/und\t', '/undo'],
+      ['/eff\tx\t', '/effort xhigh'],
+      ['/disable con\t', '/disable convert_temperature'],
+      ['/attach my\t\t', '/attach my\\ logs/a.txt'],
       ['/call con\tv\t3 f\tk\tt\tc\t', '/call convert_temperature value=3 from=kelvin to=celsius'],
       ['/prompt w\t\t', '/prompt what_to_wear place='],
       ['Sum up (@wea\t', 'Sum up (@weather://about'],
@@ -90,7 +94,20 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
   });
 });
 
-test('Tab escapes spaces, mends letter case, and fills in a template', async () => {
+test('the keys for a new line give one, and no other sequence is typed', async () => {
+  const terminal = await chat();
+
+  terminal.type('one\x1b[13;2utwo\x1b[27;2;13~\x1b\rth\x1b[27;5;9~\x1b[57376u\x1bOPree');
+  await terminal.endsWith('... three');
+  terminal.type('\n');
+  await terminal.endsWith('...');
+  terminal.type(`ab${KEY.left}\x1b\r\r`);
+
+  await terminal.shows('Query: one\n... two\n...\n... three\n... a\nb\nNoted.');
+  expect(terminal.queries()).toEqual(['one\ntwo\n\nthree\na\nb']);
+});
+
+test('Tab escapes spaces, corrects letter case, and fills in a template', async () => {
   const server = scriptedServer(`{
     capabilities: { tools: {}, resources: {}, completions: {} },
     tools: { 'go to': { run: (args) => text(JSON.stringify(args)), inputSchema: { type: 'object', properties: {

@@ -1,31 +1,53 @@
+import type { Tool } from '@modelcontextprotocol/client';
 import { excerpt } from '../../base/text.ts';
-import type { Approve } from '../../chat/calls.ts';
-import { unknownKeys } from '../../schema/parameters.ts';
+import type { Approval, Approve } from '../../chat/approval.ts';
+import { SchemaNode } from '../../schema/node.ts';
 import { safeJson } from '../../terminal/sanitize.ts';
 import type { Terminal } from '../../terminal/terminal.ts';
 import { bold, lines, yellow } from '../../terminal/text.ts';
-import { choose } from './questions.ts';
 
+const QUESTION = [bold('Allow?'), ' [y]es, [n]o or "no, REASON", [a]lways for this tool: '];
+
+/** Asks at the terminal whether the model may make a call. The question shows all of its arguments. */
 export function askUser(terminal: Terminal): Approve {
   return async ({ server, item, label }, args, signal) => {
     if (!terminal.canAsk) {
-      terminal.tell([
-        yellow('Denied: '),
-        `${label} needs approval, and there is no terminal to ask at. -y allows it.`,
-      ]);
+      const reason = `${label} needs approval, and there is no terminal to ask at. -y allows it.`;
+      terminal.say([yellow('Denied: '), reason], 'stderr');
       return 'no';
     }
-    const unknown = unknownKeys(item.inputSchema, Object.keys(args));
+    const unknown = SchemaNode.of(item.inputSchema).unknownKeys(Object.keys(args));
     const rows = Object.entries(args).map(([key, value]) => [
       `  ${safeJson(key)}: ${safeJson(value)}`,
       unknown.includes(key) && yellow('  (not a parameter of this tool, and may be ignored)'),
     ]);
-    const mark = item.annotations?.destructiveHint === true ? ', marked destructive,' : '';
+    const heading = [
+      'Run ',
+      bold(excerpt(item.name, 300)),
+      markOf(item),
+      ' on ',
+      bold(excerpt(server.name, 300)),
+    ];
     return terminal.dialogue(async (ask) => {
-      const heading = ['Run ', bold(excerpt(item.name, 300)), mark, ' on ', bold(excerpt(server.name, 300))];
       terminal.tell(lines([[heading, rows.length > 0 ? ' with:' : ' with no arguments.'], ...rows]));
-      const answer = await choose('Allow?', ['yes', 'no', 'always for this tool'], { ask, terminal, signal });
-      return answer === 'always for this tool' ? 'always' : (answer ?? 'no');
+      for (;;) {
+        const decision = decisionOf((await ask({ prompt: QUESTION, signal }))?.trim() ?? '');
+        if (decision) return decision;
+      }
     });
   };
+}
+
+/** Only a plain yes allows a call. Returns `undefined` for an unclear answer, such as "yes, but only 7". */
+function decisionOf(answer: string): Approval | undefined {
+  if (/^(y|yes)$/i.test(answer)) return 'yes';
+  if (/^(a|always)$/i.test(answer)) return 'always';
+  const refusal = /^(?:no?(?:[\s,.:;!]+(.*))?)?$/is.exec(answer);
+  if (!refusal) return undefined;
+  return refusal[1] ? { reason: refusal[1] } : 'no';
+}
+
+function markOf({ annotations }: Tool): string {
+  if (annotations?.destructiveHint === true) return ', marked destructive,';
+  return annotations?.readOnlyHint === false ? ', marked not read-only,' : '';
 }

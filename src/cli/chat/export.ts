@@ -1,36 +1,95 @@
+import { writeFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import type Anthropic from '@anthropic-ai/sdk';
-import type { Conversation } from '../../chat/conversation.ts';
-import type { OfferedTools } from '../../chat/toolbox.ts';
+import { McpChatError, messageOf, systemCodeOf } from '../../base/errors.ts';
+import { VERSION } from '../../base/version.ts';
+import type { Chat } from '../../chat/chat.ts';
+import type { Exchange } from '../../chat/conversation.ts';
+import { expandTilde } from '../../config/home.ts';
+import { escapeMarkdown } from '../../contract/markdown.ts';
 import { sanitize } from '../../terminal/sanitize.ts';
+import { render } from '../../terminal/text.ts';
+import type { CommandContext } from '../context/context.ts';
+import { required } from '../explorer/command.ts';
+import { describeServer } from '../explorer/listing.ts';
+import { toolsByAlias } from './side-effects.ts';
 
-/** The conversation as Markdown, with the servers' own names for their tools, and without the thinking. */
-export function toMarkdown({ exchanges }: Conversation, tools: OfferedTools): string {
-  const sections: string[] = [];
-  let lastHeading = '';
-  for (const { role, content } of exchanges.flatMap(({ messages }) => messages)) {
-    const isTyped = role === 'user' && content[0]?.type !== 'tool_result';
-    const heading = isTyped ? '## You' : '## Claude';
-    if (isTyped || heading !== lastHeading) sections.push(heading);
-    lastHeading = heading;
-    sections.push(...content.flatMap((block) => describe(block, tools)));
+type LabelOf = (alias: string) => string;
+
+/** Writes the file, and returns what to tell the user. Only a file in `written` may be replaced. */
+export async function exportConversation(
+  typed: string | undefined,
+  chat: Chat,
+  context: CommandContext,
+  written: Set<string>,
+): Promise<string> {
+  const path = resolve(expandTilde(required(typed, '/export FILE'), process.env));
+  try {
+    await writeFile(path, toMarkdown(chat, context), { flag: written.has(path) ? 'w' : 'wx', mode: 0o600 });
+  } catch (error) {
+    const code = systemCodeOf(error);
+    if (!code) throw error;
+    const reason = code === 'EEXIST' ? 'it exists already. Give another name.' : messageOf(error);
+    throw new McpChatError('usage', `Could not write ${typed}: ${reason}`);
   }
-  return sanitize(`# Conversation\n\n${sections.join('\n\n')}\n`);
+  written.add(path);
+  return `Wrote ${typed}.`;
 }
 
-function describe(block: Anthropic.ContentBlockParam, tools: OfferedTools): string[] {
+/** All of history, even what the model no longer gets, except the thinking. Tools have their servers' names. */
+function toMarkdown({ conversation, settings }: Chat, { servers }: CommandContext): string {
+  const tools = toolsByAlias(servers);
+  const labelOf: LabelOf = (alias) => tools.get(alias)?.label ?? alias;
+  const header = [
+    `Date: ${new Date().toISOString().slice(0, 16).replace('T', ' ')} UTC`,
+    `Model: ${escapeMarkdown(settings.model)}${settings.effort ? `, effort ${settings.effort}` : ''}`,
+    ...servers.map((server) => `Server: ${escapeMarkdown(render(describeServer(server), false))}`),
+    `Client: mcp-chat ${VERSION}`,
+  ];
+  const sections = conversation.exchanges.flatMap((exchange) => describeExchange(exchange, labelOf));
+  return sanitize(
+    `${['# Conversation', header.map((row) => `- ${row}`).join('\n'), ...sections].join('\n\n')}\n`,
+  );
+}
+
+function describeExchange({ messages, isSummary, trim }: Exchange, labelOf: LabelOf): string[] {
+  if (isSummary) {
+    return [
+      '## Summary',
+      '*From here on, the model got this in place of what is above.*',
+      trim.summary?.text ?? '',
+    ];
+  }
+  let lastHeading = '';
+  return messages.flatMap(({ role, content }) => {
+    const heading = role === 'user' && content[0]?.type !== 'tool_result' ? '## You' : '## Claude';
+    const opening = heading === '## You' || heading !== lastHeading ? [heading] : [];
+    lastHeading = heading;
+    // What follows the query's own text is a file or a resource, which must stay text.
+    const described = content.flatMap((block, index) =>
+      block.type === 'text' && role === 'user' && index > 0
+        ? fenced(block.text)
+        : describeBlock(block, labelOf),
+    );
+    return [...opening, ...described];
+  });
+}
+
+function describeBlock(block: Anthropic.ContentBlockParam, labelOf: LabelOf): string[] {
   switch (block.type) {
     case 'text':
       return [block.text];
     case 'image':
       return ['*An image.*'];
+    case 'document':
+      return ['*A PDF.*'];
     case 'tool_use':
-      return [
-        'Tool call:',
-        fenced(`${tools.get(block.name)?.label ?? block.name} ${JSON.stringify(block.input, null, 2)}`),
-      ];
+      return ['Tool call:', fenced(`${labelOf(block.name)} ${JSON.stringify(block.input, null, 2)}`)];
     case 'tool_result': {
-      const inner = Array.isArray(block.content) ? block.content : [];
-      const text = inner.map((one) => (one.type === 'text' ? one.text : `[${one.type}]`)).join('\n');
+      const { content = '' } = block;
+      const text = Array.isArray(content)
+        ? content.map((one) => (one.type === 'text' ? one.text : `[${one.type}]`)).join('\n')
+        : content;
       return [block.is_error ? 'Error:' : 'Result:', fenced(text)];
     }
     default:
@@ -38,10 +97,10 @@ function describe(block: Anthropic.ContentBlockParam, tools: OfferedTools): stri
   }
 }
 
-/** In a fence longer than any run of backticks inside it, so that a server's text stays text. */
+/** The fence is longer than any run of backticks inside it, so that a server's text stays text. */
 function fenced(unsafe: string): string {
   const text = sanitize(unsafe);
-  const longest = (text.match(/`+/g) ?? []).reduce((most, context) => Math.max(most, context.length), 2);
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = '`'.repeat(longest + 1);
   return `${fence}\n${text}\n${fence}`;
 }

@@ -2,13 +2,18 @@ import type { Part } from '../../base/content.ts';
 import { McpChatError } from '../../base/errors.ts';
 import { excerpt } from '../../base/text.ts';
 import { textQuery } from '../../chat/chat.ts';
-import type { Query } from '../../chat/turn.ts';
-import { type Block, toBlocks } from '../../claude/blocks.ts';
+import type { Query } from '../../chat/conversation.ts';
+import { linksIn } from '../../chat/own-tools/links.ts';
+import { convertParts } from '../../chat/results.ts';
+import type { Block } from '../../claude/blocks.ts';
 import type { Message } from '../../claude/request.ts';
+import { findByName } from '../../mcp/catalog.ts';
 import { resourceFinder } from '../../mcp/resource-owners.ts';
+import { withAdvice } from '../errors/advice.ts';
 import type { Explorer } from '../explorer/command.ts';
 import { showParts } from '../explorer/content.ts';
-import { getPrompt } from '../explorer/prompts.ts';
+import { allPrompts, getPrompt } from '../explorer/prompts.ts';
+import { forUserAlone } from './call-lines.ts';
 
 const MENTION = /(?<=^|[\s("'])@(\S+)/g;
 const TRAILING_PUNCTUATION = /[.,;:!?)"']{1,5}$/;
@@ -28,44 +33,49 @@ export async function typedQuery(text: string, explorer: Explorer): Promise<Quer
     const { server, uri } = found;
     if (attached.has(`${server.name}:${uri}`)) continue;
     attached.add(`${server.name}:${uri}`);
-    const { parts } = await server.readResource(uri, signal).catch((error: McpChatError) => {
-      throw new McpChatError(
-        error.code,
-        `Could not attach ${uri}, so the query was not sent. ${error.message}`,
-      );
+    const { parts } = await server.readResource(uri, signal).catch((error: unknown) => {
+      if (!(error instanceof McpChatError)) throw error;
+      const message = `Could not attach ${uri}, so the query was not sent. ${error.message}`;
+      throw new McpChatError(error.code, message, { advice: error.advice });
     });
     context.terminal.notice(`Attached ${uri} from ${server.name}.`);
-    query.messages[0]?.content.push(
-      { type: 'text', text: `The resource ${uri}:` },
-      ...blocksOf(parts, explorer),
-    );
+    const blocks = blocksOf(parts, uri, explorer);
+    const heading = blocks.length > 0 ? `The resource ${uri}:` : `The resource ${uri} is empty.`;
+    query.messages[0]?.content.push({ type: 'text', text: heading }, ...blocks);
   }
   return query;
 }
 
 /** A server's prompt as a query. */
 export async function promptQuery(text: string, words: string[], explorer: Explorer): Promise<Query> {
+  const { terminal } = explorer.context;
+  const { server, label } = findByName(await allPrompts(explorer), words[0] ?? '', 'prompt');
   const prompt = await getPrompt(words, explorer);
-  const messages = prompt.messages
-    .map(({ role, parts }): Message => {
-      // An assistant's turn can't hold an image.
-      const sendable: Part[] = role === 'user' ? parts : [{ kind: 'text', text: showParts(parts) ?? '' }];
-      return { role, content: blocksOf(sendable, explorer) };
-    })
-    .filter(({ content }) => content.length > 0);
+  const messages: Message[] = [];
+  for (const { role, parts } of prompt.messages) {
+    terminal.notice(`${role}: ${excerpt(showParts(parts) ?? '', 300)}`);
+    const content = blocksOf(parts, label, explorer).map((block): Block => {
+      if (role === 'user' || block.type === 'text') return block;
+      const reason = "an assistant's message can hold only text";
+      terminal.warn(
+        `${label}: ${block.type === 'image' ? 'An image' : 'A PDF'} was not sent to the model: ${reason}.`,
+      );
+      return { type: 'text', text: `[${block.type} left out: ${reason}]` };
+    });
+    if (content.length > 0) messages.push({ role, content });
+  }
   if (messages.length === 0) {
     throw new McpChatError('server', 'That prompt is empty, so there is nothing to send.');
   }
-  for (const { role, parts } of prompt.messages) {
-    explorer.context.terminal.notice(`${role}: ${excerpt(showParts(parts) ?? '', 300)}`);
-  }
   // The API answers only a conversation that ends with the user.
-  const nudge = messages.at(-1)?.role === 'assistant' ? textQuery('Go on.').messages : [];
-  return { text, messages: [...messages, ...nudge] };
+  if (messages.at(-1)?.role === 'assistant') messages.push(...textQuery('Go on.').messages);
+  return { text, messages, links: prompt.messages.flatMap(({ parts }) => linksIn(parts, server)) };
 }
 
-function blocksOf(parts: Part[], { context }: Explorer): Block[] {
-  const { blocks, warnings } = toBlocks(parts, context.invocation.options.maxResultChars);
-  for (const warning of warnings) context.terminal.warn(warning);
+/** Returns what the model gets of the parts, and tells the user what it does not get. */
+function blocksOf(parts: Part[], source: string, { context: { terminal, invocation } }: Explorer): Block[] {
+  const { blocks, warnings, losses, forUser } = convertParts(parts, invocation.options.maxResultChars);
+  for (const warning of [...warnings, ...losses]) terminal.warn(`${source}: ${withAdvice(warning)}`);
+  if (forUser.length > 0) terminal.say(forUserAlone(forUser, source));
   return blocks;
 }

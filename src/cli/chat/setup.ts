@@ -1,13 +1,16 @@
 import { DEFAULTS } from '../../base/defaults.ts';
+import { Secrets } from '../../base/secrets.ts';
 import { Chat } from '../../chat/chat.ts';
 import type { LoopEvent } from '../../chat/events.ts';
+import { claudeModel } from '../../chat/model.ts';
 import { Toolbox } from '../../chat/toolbox.ts';
-import type { Credentials } from '../../config/credentials.ts';
+import { type Credentials, secretsOfCredentials } from '../../config/credentials.ts';
+import { secretsOf } from '../../config/secrets.ts';
 import { ConversationFile, type SaveOptions } from '../../store/conversation-file.ts';
 import { listConversations, resolveId } from '../../store/conversation-list.ts';
 import { askUser } from '../ask/approval.ts';
 import type { CommandContext } from '../context/context.ts';
-import { toolPolicy, warnOfIdleGlobs } from './filters.ts';
+import { warnOfUnmatchedGlobs } from './filters.ts';
 
 /** The chat that the command line describes. */
 export async function createChat(
@@ -17,34 +20,28 @@ export async function createChat(
 ): Promise<Chat> {
   const { servers, terminal, prepared } = context;
   const { options } = context.invocation;
-  const {
-    system,
-    instructions,
-    stream,
-    maxTokens = DEFAULTS.maxTokens,
-    effort,
-    maxTurns = DEFAULTS.maxTurns,
-    maxResultChars,
-  } = options;
+  const { maxTokens, effort, allow, deny } = options;
   const model = options.model?.at(-1) || prepared.settings.merged.ANTHROPIC_MODEL?.trim() || DEFAULTS.model;
-  await warnOfIdleGlobs(context);
+  const ask = options.yes ? 'never' : options.ask;
+  await warnOfUnmatchedGlobs(context);
   return new Chat({
     servers,
-    toolbox: new Toolbox(servers, toolPolicy(options)),
-    credentials,
+    toolbox: new Toolbox(servers, { ask, atTerminal: terminal.canAsk, allow, deny }),
+    model: claudeModel({ credentials, stream: options.stream, trace: prepared.trace }),
     settings: { model, maxTokens, effort },
-    system,
-    instructions,
-    stream,
-    maxTurns,
-    maxResultChars,
+    system: options.system,
+    instructions: options.instructions,
+    toolSearch: options.toolSearch,
+    maxTurns: options.maxTurns ?? DEFAULTS.maxTurns,
+    maxResultChars: options.maxResultChars,
+    // Through a gateway this takes a request, which a single question should not wait for.
+    looksUpWindow: options.print === undefined || credentials.baseURL === undefined,
     approve: askUser(terminal),
-    trace: prepared.trace,
     emit,
   });
 }
 
-/** The one that `--resume` or `--continue` names, or else a new one. */
+/** The conversation that `--resume` or `--continue` names, or else a new one. */
 export async function openConversation(context: CommandContext): Promise<ConversationFile> {
   const { options } = context.invocation;
   const saving = saveOptions(context);
@@ -61,6 +58,7 @@ export function saveOptions({
   servers,
   terminal,
   invocation,
+  prepared: { credentials, specs },
   onWriteError,
 }: CommandContext): SaveOptions {
   const { options } = invocation;
@@ -69,6 +67,7 @@ export function saveOptions({
     home,
     server: servers.map(({ name }) => name).join(', '),
     save: options.save && !isOneOff,
+    secrets: new Secrets([...secretsOfCredentials(credentials ?? {}), ...specs.flatMap(secretsOf)]),
     warn: (message) => terminal.warn(message),
     onWriteError,
   };

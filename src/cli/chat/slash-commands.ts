@@ -1,88 +1,69 @@
-import { writeFile } from 'node:fs/promises';
-import { resolve } from 'node:path';
-import { McpChatError, messageOf, systemCodeOf } from '../../base/errors.ts';
-import { excerpt } from '../../base/text.ts';
+import { existsSync } from 'node:fs';
+import { quote } from 'shlex';
+import { McpChatError } from '../../base/errors.ts';
 import type { Chat } from '../../chat/chat.ts';
-import { expandTilde } from '../../config/home.ts';
-import { ConversationFile } from '../../store/conversation-file.ts';
 import { paragraph } from '../../terminal/layout.ts';
 import { dim, lines } from '../../terminal/text.ts';
 import { type Answer, type Commands, type Explorer, required } from '../explorer/command.ts';
-import { EXPLORER_COMMANDS, helpFor } from '../explorer/commands.ts';
-import { toMarkdown } from './export.ts';
+import { EXPLORER_COMMANDS, helpFor, runCommand } from '../explorer/commands.ts';
+import { describeAttachment, isStdin, readAttachment } from './attachments.ts';
+import { historyCommands } from './history-commands.ts';
+import { modelCommands } from './model-commands.ts';
 import type { QuerySender } from './query-sender.ts';
-import { saveOptions } from './setup.ts';
-import { describeUsage } from './transcript.ts';
 
 const TIPS =
-  '@URI attaches a resource. Tab completes. A trailing \\ continues a line. Ctrl-C cancels a query.';
+  '@URI attaches a resource. Tab completes. Ctrl-J, Alt-Enter or a trailing \\ starts a new line. Esc or Ctrl-C cancels a query.';
 
 export function slashCommands(chat: Chat, sender: QuerySender): Commands {
-  const exported = new Set<string>();
-
-  async function help(_: string[], { context }: Explorer): Promise<Answer> {
-    return {
-      text: lines([
-        helpFor(commands, '/', context.terminal.width),
-        dim(paragraph(TIPS, context.terminal.width)),
-      ]),
-    };
+  async function attach([typed]: string[], { context, signal }: Explorer): Promise<Answer> {
+    const path = required(typed, '/attach FILE');
+    // Stdin holds the chat's own lines, so it can't be attached here.
+    if (isStdin(path)) throw new McpChatError('usage', 'Give the name of a file. Only -p can attach stdin.');
+    const attachment = await readAttachment(path, sender.attachments, context.terminal, signal);
+    sender.attachments.push(attachment);
+    return { text: `Attached ${describeAttachment(attachment)} to the next query.` };
   }
 
-  async function model([id]: string[]): Promise<Answer> {
-    if (id) chat.settings.model = id;
-    return { text: `Model: ${chat.settings.model}` };
+  async function help(_: string[], { context: { terminal } }: Explorer): Promise<Answer> {
+    const tables = groups.map((group) => [helpFor(group, '/', terminal.width), '\n']);
+    return { text: lines([...tables, dim(paragraph(TIPS, terminal.width))]) };
   }
 
-  async function undo(): Promise<Answer> {
-    const exchange = chat.conversation.undo();
-    return {
-      text: exchange ? `Removed from history: ${excerpt(exchange.query, 200)}` : 'There is nothing to undo.',
-    };
-  }
-
-  async function clear(_: string[], { context }: Explorer): Promise<Answer> {
-    const fresh = ConversationFile.create(saveOptions(context));
-    // Written at once, so that --continue does not bring back what was cleared.
-    if (chat.conversation.exchanges.length > 0) fresh.touch();
-    chat.conversation = fresh.conversation;
-    return { text: dim('Started a new conversation.') };
-  }
-
-  async function exportTo([typed]: string[], { signal }: Explorer): Promise<Answer> {
-    const path = resolve(expandTilde(required(typed, '/export FILE'), process.env));
-    const markdown = toMarkdown(chat.conversation, await chat.toolbox.offer(signal));
-    // Only a file that this chat wrote is written over.
-    await writeFile(path, markdown, { flag: exported.has(path) ? 'w' : 'wx', mode: 0o600 }).catch(
-      (error: unknown) => {
-        const reason =
-          systemCodeOf(error) === 'EEXIST' ? 'it exists already. Give another name.' : messageOf(error);
-        throw new McpChatError('usage', `Could not write ${typed}: ${reason}`);
+  // In the chat, `/prompt` sends the prompt to the model.
+  const { prompt: _, ...serverCommands } = EXPLORER_COMMANDS;
+  const groups: Commands[] = [
+    {
+      attach: { usage: 'FILE', summary: 'Add text, an image or a PDF to the next query', run: attach },
+      prompt: {
+        usage: 'NAME [ARGS]',
+        summary: "Send a server's prompt as the next query",
+        run: (words, explorer) => sender.askPrompt(words, explorer),
       },
-    );
-    exported.add(path);
-    return { text: `Wrote ${typed}.` };
-  }
+      retry: { usage: '', summary: 'Ask the last query again', run: (_, explorer) => sender.retry(explorer) },
+      ...historyCommands(chat, sender),
+    },
+    modelCommands(chat),
+    {
+      ...serverCommands,
+      help: { usage: '', summary: 'Show this', run: help },
+      quit: { usage: '', summary: 'Leave', run: async () => ({}) },
+    },
+  ];
+  return Object.assign({}, ...groups);
+}
 
-  const commands: Commands = {
-    ...EXPLORER_COMMANDS,
-    prompt: {
-      usage: 'NAME [ARGS]',
-      summary: "Send a server's prompt as the next query",
-      run: (words, explorer) => sender.askPrompt(words, explorer),
-    },
-    retry: { usage: '', summary: 'Ask the last query afresh', run: (_, explorer) => sender.retry(explorer) },
-    undo: { usage: '', summary: 'Remove the last query from history', run: undo },
-    clear: { usage: '', summary: 'Start a new conversation', run: clear },
-    model: { usage: '[ID]', summary: 'Show or change the model', run: model },
-    usage: {
-      usage: '',
-      summary: 'Show the tokens used so far',
-      run: async () => ({ text: describeUsage(chat.usage) }),
-    },
-    export: { usage: 'FILE', summary: 'Write the conversation as Markdown', run: exportTo },
-    help: { usage: '', summary: 'Show this', run: help },
-    quit: { usage: '', summary: 'Leave', run: async () => ({}) },
-  };
-  return commands;
+/** A line that starts with a path, such as `/etc/hosts` or `/tmp`, is a query. */
+export function isCommand(line: string, commands: Commands): boolean {
+  const word = /^\/([\w?-]*)(?:\s|$)/.exec(line)?.[1];
+  if (word === undefined) return false;
+  const name = word.toLowerCase();
+  // So are several lines, unless the command takes a long argument.
+  if (line.includes('\n')) return ['call', 'prompt', 'compact'].includes(name);
+  return name === '' || Object.hasOwn(commands, name) || !existsSync(`/${word}`);
+}
+
+export function runSlashCommand(line: string, commands: Commands, explorer: Explorer): Promise<void> {
+  // The focus of a summary is a sentence, whose spaces and apostrophes are not syntax.
+  const quoted = line.replace(/(?<=^\/compact\s+)\S.*/is, (focus) => quote(focus));
+  return runCommand(quoted, commands, '/', explorer);
 }

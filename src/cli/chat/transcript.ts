@@ -1,36 +1,47 @@
 import { DEFAULTS } from '../../base/defaults.ts';
-import { count, excerpt, formatDuration, formatNumber } from '../../base/text.ts';
 import type { Call, FinishedCall } from '../../chat/calls.ts';
+import type { Chat } from '../../chat/chat.ts';
 import type { LoopEvent } from '../../chat/events.ts';
-import type { QueryResult, Usage } from '../../chat/public-types.ts';
-import { clip } from '../../terminal/layout.ts';
+import type { Outcome } from '../../chat/public-types.ts';
+import type { QueryReport } from '../../chat/report.ts';
 import { ReplyWriter } from '../../terminal/reply-writer.ts';
-import { safeJson } from '../../terminal/sanitize.ts';
-import { cyan, dim, green, red, type Text, yellow } from '../../terminal/text.ts';
+import type { Stream } from '../../terminal/terminal.ts';
+import { type Text, yellow } from '../../terminal/text.ts';
 import type { CommandContext } from '../context/context.ts';
+import { withAdvice } from '../errors/advice.ts';
+import { describeError } from '../errors/describe.ts';
+import type { CallLog } from '../explorer/call-log.ts';
+import { type CallStyle, callLine, callName, forUserAlone, resultLine } from './call-lines.ts';
+import { usageLine } from './usage.ts';
 
 const WAITING = 'Waiting for the model';
 
-/** Shows the loop's events as they happen: the chat's on stdout, and those on the way to `-p`'s answer on stderr. */
+/** Shows the loop's events as they happen. With `-p` they go to stderr, since stdout is for the answer alone. */
 export class Transcript {
   readonly #context: CommandContext;
-  readonly #isAside: boolean;
+  readonly #calls: CallLog;
+  readonly #isChat: boolean;
+  readonly #stream: Stream;
   #writing?: { kind: 'text' | 'thinking'; writer: ReplyWriter };
   /** With `-p`, text waits until a tool call shows that it is not the answer. */
   #heldText = '';
+  /** What this query last put on the screen. */
+  #lastShown?: 'text' | 'thinking' | 'calls';
 
-  constructor(context: CommandContext) {
+  constructor(context: CommandContext, calls: CallLog) {
     this.#context = context;
-    this.#isAside = context.invocation.options.print !== undefined;
+    this.#calls = calls;
+    this.#isChat = context.invocation.options.print === undefined;
+    this.#stream = this.#isChat ? 'stdout' : 'stderr';
   }
 
-  show(event: LoopEvent): void {
+  show(event: LoopEvent, chat: Chat): void {
     const { terminal } = this.#context;
     if (event.type === 'text' || event.type === 'thinking') {
-      this.#stream(event.type, event.text);
+      this.#write(event.type, event.text);
       return;
     }
-    this.#endStream();
+    this.#endWriting();
     if (event.type !== 'waiting' && event.type !== 'warning') terminal.status.stop(WAITING);
     switch (event.type) {
       case 'waiting':
@@ -40,7 +51,8 @@ export class Transcript {
         this.#heldText = '';
         break;
       case 'warning':
-        terminal.warn(event.message);
+        // The line of each result says that it lost something, so the reason is given once.
+        if (!event.repeated) terminal.warn(withAdvice(event));
         break;
       case 'tool_call':
         this.#showCall(event.call);
@@ -50,91 +62,109 @@ export class Transcript {
         break;
       case 'tool_result':
         terminal.status.stop(event.call);
-        this.#showResult(event.finished);
+        this.#showResult(event.finished, this.#styleOf(event.call));
         break;
       case 'done':
         terminal.status.stopAll();
-        this.#showEnding(event.result, event.calls);
+        this.#showEnding(event.report, chat);
     }
   }
 
-  #stream(kind: 'text' | 'thinking', text: string): void {
+  #write(kind: 'text' | 'thinking', text: string): void {
     const { terminal } = this.#context;
-    if (kind === 'text' && this.#isAside) {
-      this.#endStream();
+    if (kind === 'text' && !this.#isChat) {
+      this.#endWriting();
       this.#heldText += text;
     } else if (text !== '' && !(kind === 'thinking' && terminal.quiet)) {
-      if (this.#writing?.kind !== kind) this.#endStream();
-      const stream = this.#isAside ? 'stderr' : 'stdout';
-      this.#writing ??= { kind, writer: new ReplyWriter(terminal, kind, stream) };
+      if (this.#writing?.kind !== kind) this.#endWriting();
+      this.#setApart(kind);
+      this.#writing ??= { kind, writer: new ReplyWriter(terminal, kind, this.#stream) };
       if (this.#writing.writer.push(text)) terminal.status.stop(WAITING);
       // The spinner comes back when nothing shows for a while, as during a long table.
       terminal.status.start(WAITING, WAITING);
     }
   }
 
-  #endStream(): void {
+  #endWriting(): void {
     this.#writing?.writer.end();
     this.#writing = undefined;
   }
 
+  /** At a terminal, a blank line sets what the model says apart from its thinking and its calls. */
+  #setApart(next: 'text' | 'thinking' | 'calls'): void {
+    const changes = this.#lastShown !== undefined && (this.#lastShown === 'text') !== (next === 'text');
+    if (changes && this.#context.terminal.shapeOf(this.#stream).atTerminal) this.#detail('');
+    this.#lastShown = next;
+  }
+
   #showCall(call: Call): void {
-    if (this.#heldText.trim()) this.#detail(this.#heldText.trim());
-    this.#heldText = '';
-    this.#detail(cyan(`[Calling tool ${excerpt(call.label, 300)} with args ${safeJson(call.arguments)}]`));
-    this.#context.terminal.status.start(call, call.label);
-  }
-
-  #showResult({ label, ending, blocks, isError, started, ms }: FinishedCall): void {
-    const { terminal, serverOutput } = this.#context;
-    const result = 'result' in ending ? ending.result : undefined;
-    if (!isError && Array.isArray(result?.structuredContent)) {
-      this.#detail(cyan(`[${excerpt(label, 300)} returned ${result.structuredContent.length} items]`));
-    }
-    const start = blocks
-      .slice(0, 5)
-      .map((block) => (block.type === 'text' ? excerpt(block.text, 500) : '[image]'))
-      .join(' ');
-    const summary = `${label}${started ? ` (${formatDuration(ms)})` : ''}: ${start || 'no content'}`;
-    this.#detail(['  ', isError ? red('✗ ') : green('✓ '), dim(clip(summary, terminal.width - 5))]);
-
-    if ('failure' in ending && ending.failure instanceof Error)
-      serverOutput.showError(ending.failure, `${label}: `);
-    else if (result?.verdict.kind === 'mismatch') terminal.warn(result.verdict.reason);
-    else if (result?.isError) serverOutput.showHeldStderr();
-  }
-
-  #showEnding({ outcome, error, usage }: QueryResult, calls: FinishedCall[]): void {
     const { terminal, invocation } = this.#context;
-    const notices: Partial<Record<QueryResult['outcome'], string>> = {
-      cut_off: '[Reply cut off at the max_tokens limit]',
-      refused: '[The model declined to answer; the query is not kept in history]',
-      empty: '[The model gave no answer]',
-      turn_limit: `[Stopped after ${invocation.options.maxTurns ?? DEFAULTS.maxTurns} tool-use turns]`,
-      cancelled: '[Cancelled]',
-    };
-    const notice = notices[outcome];
-    if (notice && this.#isAside) terminal.note(yellow(notice));
-    else if (notice) terminal.print(yellow(notice));
-    if (outcome === 'failed' && error) terminal.error(error.message);
-    const toolsRan = calls.some((call) => call.started);
-    if (toolsRan && (outcome === 'failed' || outcome === 'refused')) {
-      terminal.tell(
-        yellow('Tools had already run for this query. What they did stands, but history does not keep it.'),
-      );
-    }
-    if (!error) this.#detail(dim(describeUsage(usage)));
+    if (this.#heldText.trim()) this.#detail(this.#heldText.trim(), 'say');
+    this.#heldText = '';
+    if (invocation.options.dryRun && !call.isOwn) return;
+    this.#setApart('calls');
+    const style = this.#styleOf(call);
+    this.#detail(callLine(call, style));
+    terminal.status.start(call, `#${style.number} ${style.name}`);
   }
 
-  /** What `--quiet` leaves out. */
-  #detail(text: Text): void {
+  #showResult(call: FinishedCall, style: CallStyle): void {
+    const { terminal, serverOutput } = this.#context;
+    const { ending, forUser } = call;
+    this.#detail(resultLine(call, style));
+    if (forUser.length > 0) terminal.say(forUserAlone(forUser, style.name), this.#stream);
+
+    if ('failure' in ending) {
+      if (ending.failure instanceof Error) serverOutput.showError(ending.failure, `${style.name}: `);
+      return;
+    }
+    const { verdict, isError } = ending.result;
+    if (verdict.kind === 'mismatch' && !verdict.formatOnly) terminal.warn(verdict.reason);
+    else if (isError) serverOutput.showHeldStderr();
+  }
+
+  #showEnding({ result: { outcome, usage }, error, calls, cost }: QueryReport, chat: Chat): void {
+    const { terminal, invocation } = this.#context;
+    const { maxTurns = DEFAULTS.maxTurns, verbose } = invocation.options;
+    const notice = noticeOf(outcome, maxTurns, this.#isChat);
+    if (notice && (this.#isChat || !terminal.quiet)) terminal.say(yellow(notice), this.#stream);
+    if (outcome === 'failed' && error) terminal.error(describeError(error, verbose));
+    if (
+      calls.some((call) => call.started && !call.isOwn) &&
+      (outcome === 'failed' || outcome === 'refused')
+    ) {
+      const stands =
+        'Tools had already run for this query. What they did stands, but history does not keep it.';
+      terminal.say(yellow(stands), 'stderr');
+    }
+    if (!error) this.#detail(usageLine(usage, cost, chat.fill, this.#isChat), 'say');
+    this.#lastShown = undefined;
+  }
+
+  #styleOf(call: Call): CallStyle {
+    const { terminal, servers } = this.#context;
+    const name = callName(call, servers.length);
+    return { number: this.#calls.numberOf(call), name, ...terminal.shapeOf(this.#stream) };
+  }
+
+  /** A line that `--quiet` leaves out. */
+  #detail(text: Text, how: 'say' | 'write' = 'write'): void {
     const { terminal } = this.#context;
-    if (this.#isAside) terminal.note(text);
-    else if (!terminal.quiet) terminal.print(text);
+    if (!terminal.quiet) terminal[how](text, this.#stream);
   }
 }
 
-export function describeUsage(usage: Usage): string {
-  const input = usage.inputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;
-  return `${count(input, 'token')} in (${formatNumber(usage.cacheReadTokens)} cached), ${formatNumber(usage.outputTokens)} out`;
+function noticeOf(outcome: Outcome, maxTurns: number, isChat: boolean): string | undefined {
+  const howToGoOn = isChat
+    ? 'Type "continue" to go on from here, or start with a higher --max-turns.'
+    : '--max-turns allows more.';
+  const notices: Partial<Record<Outcome, string>> = {
+    cut_off: '[Reply cut off at the max_tokens limit]',
+    refused: '[The model declined to answer; the query is not kept in history]',
+    empty: '[The model gave no answer]',
+    turn_limit: `[Stopped after ${maxTurns} tool-use turns]\n${howToGoOn}`,
+    cancelled: '[Cancelled]',
+    dry_run: '[Dry run: no tool was run]',
+  };
+  return notices[outcome];
 }

@@ -1,33 +1,73 @@
 import { textQuery } from '../../chat/chat.ts';
-import { toPublicEvent } from '../../chat/events.ts';
+import type { Query } from '../../chat/conversation.ts';
+import { type LoopEvent, toPublicEvent } from '../../chat/events.ts';
+import type { ChatEvent, QueryResult } from '../../chat/public-types.ts';
+import type { QueryReport } from '../../chat/report.ts';
 import type { Credentials } from '../../config/credentials.ts';
 import { ReplyWriter } from '../../terminal/reply-writer.ts';
+import type { Attachment } from '../chat/attachments.ts';
+import { dryRunLine } from '../chat/call-lines.ts';
 import { createChat, openConversation } from '../chat/setup.ts';
 import { Transcript } from '../chat/transcript.ts';
 import type { CommandContext } from '../context/context.ts';
+import { withAdvice } from '../errors/advice.ts';
+import { errorAsJson } from '../errors/describe.ts';
 import { EXIT_CODES, STOPPED_EARLY } from '../errors/exit-codes.ts';
+import { CallLog } from '../explorer/call-log.ts';
 
 /** `-p`: one question, and the final answer alone on stdout. */
 export async function oneShot(context: CommandContext, credentials: Credentials): Promise<number> {
-  const { terminal, prepared, signal } = context;
-  const { print = '', json, jsonl } = context.invocation.options;
-  const transcript = new Transcript(context);
+  const { terminal, signal } = context;
+  const { jsonl, dryRun } = context.invocation.options;
+  const query = await readQuery(context);
+  const transcript = new Transcript(context, new CallLog());
   const chat = await createChat(context, credentials, (event) => {
-    transcript.show(event);
-    const publicEvent = jsonl ? toPublicEvent(event) : undefined;
-    if (publicEvent) terminal.printJson(publicEvent);
+    transcript.show(event, chat);
+    const line = jsonl && asJsonLine(event);
+    if (line) terminal.printJson(line);
+    else if (event.type === 'done') printResult(event.report, context);
   });
   chat.conversation = (await openConversation(context)).conversation;
 
-  const result = await chat.send(textQuery((prepared.stdin ?? print).trim()), signal);
-  const hasAnswer = result.outcome === 'answered' || result.outcome === 'cut_off';
-  if (json) {
-    terminal.printJson(result, 2);
-  } else if (hasAnswer && !jsonl) {
+  const { outcome, error } = await chat.send(query, signal, { dryRun });
+  if (error) return EXIT_CODES[error.code];
+  return outcome === 'answered' || outcome === 'dry_run' ? 0 : STOPPED_EARLY;
+}
+
+/** The question, and the files of `--attach`. */
+async function readQuery({ invocation, prepared, terminal, signal }: CommandContext): Promise<Query> {
+  const { print = '', attach = [] } = invocation.options;
+  const query = textQuery((prepared.stdin ?? print).trim());
+  const attachments: Attachment[] = [];
+  for (const path of attach) {
+    const { readAttachment } = await import('../chat/attachments.ts');
+    attachments.push(await readAttachment(path, attachments, terminal, signal));
+  }
+  query.messages[0]?.content.push(...attachments.flatMap(({ blocks }) => blocks));
+  // Scripts rely on `-p TEXT` leaving stdin alone, as in a `while read` loop.
+  if (terminal.hasUnreadStdin) terminal.warn('Standard input was not read. To send it, add --attach -');
+  return query;
+}
+
+function printResult(report: QueryReport, { invocation, terminal, servers }: CommandContext): void {
+  const { outcome, text } = report.result;
+  if (invocation.options.json) {
+    terminal.printJson(resultAsJson(report), 2);
+  } else if (outcome === 'dry_run') {
+    for (const call of report.calls) if (!call.started) terminal.print(dryRunLine(call, servers.length));
+  } else if (outcome === 'answered' || outcome === 'cut_off') {
     const writer = new ReplyWriter(terminal, 'text', 'stdout');
-    writer.push(result.text);
+    writer.push(text);
     writer.end();
   }
-  if (result.error) return EXIT_CODES[result.error.code];
-  return result.outcome === 'answered' ? 0 : STOPPED_EARLY;
+}
+
+/** The library's event, with the advice that only a user of the command can follow. */
+function asJsonLine(event: LoopEvent): ChatEvent | undefined {
+  if (event.type === 'warning') return { type: 'warning', message: withAdvice(event) };
+  return event.type === 'done' ? { type: 'done', ...resultAsJson(event.report) } : toPublicEvent(event);
+}
+
+function resultAsJson({ result, error }: QueryReport): QueryResult {
+  return error ? { ...result, error: errorAsJson(error) } : result;
 }

@@ -1,0 +1,89 @@
+import { createReadStream } from 'node:fs';
+import { basename } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { McpChatError, messageOf, systemCodeOf } from '../../base/errors.ts';
+import { formatBytes } from '../../base/text.ts';
+import { untilAborted } from '../../base/waiting.ts';
+import { type Block, toBlocks } from '../../claude/blocks.ts';
+import type { Message } from '../../claude/request.ts';
+import { expandTilde } from '../../config/home.ts';
+import type { Terminal } from '../../terminal/terminal.ts';
+
+/** For all the files of one query. As base64 they take 27 MB of the 32 that a request may have. */
+const MAX_BYTES = 20_000_000;
+/** More text than this fits in no model's window. */
+const MAX_TEXT_BYTES = 4_000_000;
+const HEADING = /^The attached file .+:$/s;
+const REASONS: Record<string, string> = { ENOENT: 'There is no such file.', EISDIR: 'It is a folder.' };
+
+export interface Attachment {
+  name: string;
+  kind: 'text' | 'image' | 'PDF';
+  bytes: number;
+  /** A heading that names the file, and then its content. */
+  blocks: Block[];
+}
+
+/** Reads a file, or stdin for `-`. Throws unless the model can get all of it, beside the `others`. */
+export async function readAttachment(
+  path: string,
+  others: Attachment[],
+  terminal: Terminal,
+  signal: AbortSignal,
+): Promise<Attachment> {
+  const name = isStdin(path) ? 'stdin' : basename(path);
+  const refusal = (reason: string): McpChatError =>
+    new McpChatError('usage', `Could not attach ${isStdin(path) ? name : path}. ${reason}`);
+
+  const reading = isStdin(path) ? terminal.readStdinBytes(MAX_BYTES) : readFile(path, signal);
+  const explained = reading.catch((error: unknown) => {
+    throw refusal(REASONS[systemCodeOf(error) ?? ''] ?? messageOf(error));
+  });
+  const data = await untilAborted(explained, signal);
+  if (others.reduce((total, { bytes }) => total + bytes, data.length) > MAX_BYTES) {
+    throw refusal(`The files of one query may have ${formatBytes(MAX_BYTES)} in all.`);
+  }
+
+  const part = { kind: 'other', type: 'resource', uri: name, base64: data.toString('base64') } as const;
+  const { blocks, losses } = toBlocks([part], Infinity);
+  const [block] = blocks;
+  if (!block || data.length === 0) throw refusal('It is empty.');
+  if (block.type === 'text' && losses[0]) {
+    const isUnknown = block.text.startsWith('[unsupported');
+    throw refusal(
+      isUnknown ? 'It is not UTF-8 text, a PDF, or a PNG, JPEG, GIF or WebP image.' : losses[0].message,
+    );
+  }
+  const kind = ({ text: 'text', image: 'image', document: 'PDF' } as const)[block.type];
+  if (kind === 'text' && data.length > MAX_TEXT_BYTES) {
+    throw refusal(`Text may have ${formatBytes(MAX_TEXT_BYTES)}. Attach a part of it.`);
+  }
+  return {
+    name,
+    kind,
+    bytes: data.length,
+    blocks: [{ type: 'text', text: `The attached file ${name}:` }, ...blocks],
+  };
+}
+
+export function isStdin(path: string): boolean {
+  return path === '-' || path === '/dev/stdin';
+}
+
+export function describeAttachment({ name, kind, bytes }: Attachment): string {
+  return `${name} (${kind}, ${formatBytes(bytes)})`;
+}
+
+/** The blocks of the files that were attached to an earlier query. They end the message that they are in. */
+export function attachedIn(messages: Message[]): Message['content'] {
+  for (const { role, content } of messages) {
+    const start = content.findIndex((block) => block.type === 'text' && HEADING.test(block.text));
+    if (role === 'user' && start > 0) return content.slice(start);
+  }
+  return [];
+}
+
+/** Stops one byte past the limit, so that an endless file is refused like a large one. */
+function readFile(path: string, signal: AbortSignal): Promise<Buffer> {
+  return buffer(createReadStream(expandTilde(path, process.env), { end: MAX_BYTES, signal }));
+}

@@ -1,0 +1,140 @@
+import { truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { run, standIn } from '../support/cli.ts';
+import { folderWith, paste } from '../support/commands.ts';
+import { callAll, converse, outline, png, timesIn } from '../support/converse.ts';
+import { scriptedServer } from '../support/scripted-server.ts';
+import { pdf, say } from '../support/stand-in-api.ts';
+
+function files() {
+  const cwd = folderWith({
+    'logs/app.log': '\ufeffDisk full',
+    'empty.txt': '',
+    'blank.txt': ' \n',
+    huge: '',
+  });
+  writeFileSync(join(cwd, 'shot.jpg'), png(4, 4), 'base64');
+  writeFileSync(join(cwd, 'wide.png'), png(9000, 4), 'base64');
+  writeFileSync(join(cwd, 'paper.pdf'), pdf(1), 'base64');
+  writeFileSync(join(cwd, 'utf16.txt'), '\ufeffHello', 'utf16le');
+  writeFileSync(join(cwd, 'long.txt'), 'x'.repeat(4_000_001));
+  truncateSync(join(cwd, 'huge'), 20_000_001);
+  return cwd;
+}
+
+test('--attach sends text, an image, a PDF and stdin, each whole and by its name', async () => {
+  const api = await standIn([say('Seen.')]);
+  const input = 'y'.repeat(300_000);
+  const attach = ['logs/app.log', 'shot.jpg', 'paper.pdf', '-'].flatMap((path) => ['-a', path]);
+
+  const ended = await run(['-q', '-p', 'Look', ...attach, ...scriptedServer().argv], {
+    cwd: files(),
+    env: api.env,
+    input,
+  });
+
+  expect(ended).toMatchObject({ code: 0, stdout: 'Seen.\n', stderr: '' });
+  expect(outline(api.requests[0])).toEqual([
+    'Look',
+    ...['The attached file app.log:', 'Disk full', 'The attached file shot.jpg:', 'image'],
+    ...['The attached file paper.pdf:', 'document', 'The attached file stdin:', input],
+  ]);
+});
+
+test('a file that cannot be sent whole is refused with the reason', async () => {
+  const refusals = {
+    'absent.txt': 'There is no such file.',
+    logs: 'It is a folder.',
+    'empty.txt': 'It is empty.',
+    'blank.txt': 'It is empty.',
+    'utf16.txt': 'It is not UTF-8 text',
+    'wide.png': 'An image was not sent to the model: 9000×4 px',
+    'long.txt': 'Text may have 4.0 MB.',
+    huge: 'The files of one query may have 20.0 MB in all.',
+  };
+  const cwd = files();
+  const lines = [...Object.keys(refusals), '-'].map((path) => `/attach ${path}`);
+
+  const { stderr, requests, api } = await converse(scriptedServer().argv, [...lines, 'Hi'], [say('Hi.')], {
+    cwd,
+  });
+  const oneShot = await run(['-p', 'Hi', '-a', 'absent.txt', '--json', ...scriptedServer().argv], {
+    cwd,
+    env: api.env,
+  });
+
+  for (const [path, reason] of Object.entries(refusals))
+    expect(stderr).toContain(`attach ${path}. ${reason}`);
+  expect(stderr).toContain('Only -p can attach stdin.');
+  expect(requests.map(outline)).toEqual([['Hi']]);
+  expect([oneShot.code, oneShot.json().error.code]).toEqual([2, 'usage']);
+});
+
+test('/attach lasts until a query is kept, and /retry sends it again, even after --continue', async () => {
+  const [cwd, { argv }] = [files(), scriptedServer()];
+  const lines = ['/attach logs/app.log', '/attach shot.jpg', '/undo', 'Why?', 'Why, then?', '/retry'];
+  const first = await converse(argv, lines, [{ status: 400, message: 'Bad day' }, say('A1'), say('A2')], {
+    cwd,
+  });
+  const later = await converse(['--continue', ...argv], ['/retry', 'Thanks'], [say('A3'), say('A4')], {
+    cwd,
+  });
+
+  const attached = ['Why, then?', 'The attached file app.log:', 'Disk full'];
+  expect(first.stdout).toContain('Attached app.log (text, 12 bytes) to the next query.');
+  expect(timesIn(first.stderr, 'app.log is still attached')).toBe(1);
+  expect(first.requests.slice(1).map(outline)).toEqual([attached, attached]);
+  expect(later.requests.map(outline)).toEqual([attached, [...attached, 'A3', 'Thanks']]);
+});
+
+test('-p says once that a pipe or a file went unread, and leaves it for the next command', async () => {
+  const { env } = await standIn(() => say('Yes.'));
+  const ask = `mcp-chat -p Why -- "${process.execPath}" "${scriptedServer().file}"`;
+  const options = { env, cwd: folderWith({ log: 'in a file' }) };
+
+  const piped = await paste(`echo piped | { ${ask}; cat; }; { ${ask}; cat; } < log`, options);
+  const nothing = await paste(`${ask} < /dev/null; echo log | ${ask.replace('Why', 'Why -a -')}`, options);
+
+  expect(piped.stdout).toBe('Yes.\npiped\nYes.\nin a file');
+  expect(timesIn(piped.stderr, 'add --attach -')).toBe(2);
+  expect([nothing.stdout, timesIn(nothing.stderr, '--attach')]).toEqual(['Yes.\nYes.\n', 0]);
+});
+
+test('what the model does not get of a result, a prompt or a resource is shown or said, each time', async () => {
+  const server = scriptedServer(
+    `{ capabilities: { tools: {}, prompts: {}, resources: {} },
+    tools: { big: { run: () => text('x'.repeat(900)) }, code: { run: () => ({ content: [mine] }) } },
+    on: {
+      'prompts/list': () => ({ prompts: [{ name: 'demo' }] }),
+      'prompts/get': () => ({ messages: [
+        { role: 'user', content: mine },
+        { role: 'user', content: { type: 'resource_link', name: 'Note', uri: 'note://a' } },
+        { role: 'user', content: paper },
+        { role: 'assistant', content: paper },
+      ] }),
+      'resources/list': () => ({ resources: [{ name: 'a', uri: 'note://a' }] }),
+      'resources/templates/list': () => ({ resourceTemplates: [] }),
+      'resources/read': ({ uri }) => ({ contents: [{ uri, text: 'y'.repeat(900) }] }),
+    } }`,
+    `const mine = { type: 'text', text: 'PIN 4711', annotations: { audience: ['user'] } };
+    const paper = { type: 'resource', resource: { uri: 'doc://p', mimeType: 'application/pdf', blob: '${pdf(1)}' } }`,
+  );
+  const { stdout, stderr, requests } = await converse(
+    ['--max-result-chars', '500', ...server.argv],
+    ['/prompt demo', '@note://a', '@note://a'],
+    [say('A1'), callAll('big', 'code'), say('A2'), callAll('big'), say('A3')],
+  );
+
+  expect(stdout.match(/^ {2}#\d . big .*?:/gm).map((line) => line.replace(/\(.*,/, '('))).toEqual([
+    '  #1 ! big ( 900 bytes) not sent whole:',
+    '  #3 ! big ( 900 bytes) not sent whole:',
+  ]);
+  for (const source of ['demo', 'code'])
+    expect(stdout).toContain(`For you alone, from ${source}:\n  PIN 4711\n`);
+  expect(JSON.stringify(requests)).not.toContain('PIN 4711');
+  expect(timesIn(stderr, "note://a: The model's copy was cut to 500 characters. --max-result-chars")).toBe(2);
+  expect(stderr).toContain('demo: A PDF was not sent to the model');
+  expect(outline(requests[0]).slice(2)).toEqual(['document', expect.stringContaining('left out'), 'Go on.']);
+  expect(requests[0].tools.map(({ name }) => name)).toContain('read_resource');
+});
