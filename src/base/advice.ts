@@ -3,6 +3,13 @@
  * puts it into words, because a flag or a slash command means nothing to a user of the library.
  */
 export type Advice =
+  | Remedy
+  | { remedy: 'run' | 'launch-with'; command: string }
+  | { remedy: 'use-env'; name: string }
+  /** The server's command was not found, and may be a misspelt subcommand. */
+  | { remedy: 'subcommand'; typed: string };
+
+export type Remedy =
   | 'longer-timeout'
   | 'longer-connect-timeout'
   | 'legacy-protocol'
@@ -10,7 +17,6 @@ export type Advice =
   | 'see-verbose'
   | 'reload'
   | 'use-url'
-  | 'use-env'
   | 'use-client-id'
   | 'use-auth-header'
   | 'other-callback-url'

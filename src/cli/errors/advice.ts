@@ -1,6 +1,8 @@
-import type { Advice, Advised } from '../../base/advice.ts';
+import type { Advice, Advised, Remedy } from '../../base/advice.ts';
+import { nearest } from '../../base/text.ts';
+import { SUBCOMMANDS } from '../../config/subcommands.ts';
 
-const SENTENCES: Record<Advice, string> = {
+const SENTENCES: Record<Remedy, string> = {
   'longer-timeout': '--timeout allows more time.',
   'longer-connect-timeout': '--connect-timeout allows more time.',
   'legacy-protocol': 'If it ignores all that comes before initialize, add --protocol legacy.',
@@ -8,7 +10,6 @@ const SENTENCES: Record<Advice, string> = {
   'see-verbose': '-v shows the details.',
   reload: 'Fix it, then reload.',
   'use-url': 'Use: mcp-chat --url URL',
-  'use-env': 'Use --env NAME=VALUE before the command.',
   'use-client-id': 'Give a registered client with --client-id.',
   'use-auth-header': 'If the server takes a key, use --header "Authorization: Bearer KEY".',
   'other-callback-url': 'Stop the program that uses that port, or give another with --callback-url.',
@@ -24,5 +25,25 @@ const SENTENCES: Record<Advice, string> = {
 
 /** The message, followed by what a user of the command can do about it. */
 export function withAdvice({ message, advice = [] }: Advised): string {
-  return [message, ...advice.map((remedy) => SENTENCES[remedy])].join(' ');
+  return [message, ...advice.flatMap((one) => inWords(one) ?? [])].join(' ');
+}
+
+function inWords(advice: Advice): string | undefined {
+  if (typeof advice === 'string') return SENTENCES[advice];
+  switch (advice.remedy) {
+    case 'run':
+      return `Run: ${advice.command}`;
+    case 'launch-with':
+      return `Or type: mcp-chat -- ${advice.command}`;
+    case 'use-env':
+      return `Use --env ${advice.name}=VALUE before the command.`;
+    case 'subcommand':
+      return suggestSubcommand(advice.typed);
+  }
+}
+
+function suggestSubcommand(typed: string): string | undefined {
+  if (typed === 'help' || typed === 'version') return `Did you mean "mcp-chat --${typed}"?`;
+  const subcommand = nearest(typed, SUBCOMMANDS);
+  return subcommand && `Did you mean the subcommand "mcp-chat ${subcommand}"?`;
 }
