@@ -38,7 +38,7 @@ export const SYNTAX: Record<CommandName, Syntax> = {
   },
   tools: {
     usage: '[NAME] SERVER',
-    summary: 'List the tools, or show one whole',
+    summary: 'List the tools, or some, or show one whole',
     options: SCRIPTED,
     operands: [0, 1],
   },
@@ -114,6 +114,7 @@ export const SERVER_FORMS = `SERVER is one of:
 
 const ARGS_FORMS = `ARGS is one JSON object (- reads it from stdin), or words:
   key=value           typed by the schema; repeat the key for an array
+  a.b=value           a field of an object; a.0.b for an item of an array
   key:=JSON           a literal
   key@=FILE           the file's text`;
 
