@@ -6,7 +6,7 @@ import { run, scratchFolder, standIn } from '../support/cli.ts';
 import { configOf, lastLine } from '../support/commands.ts';
 import { startEverything } from '../support/everything.ts';
 import { serve, startMcp } from '../support/http-servers.ts';
-import { startProtected } from '../support/oauth-server.ts';
+import { MACHINE, startProtected } from '../support/oauth-server.ts';
 import { connected } from '../support/remote.ts';
 import { call, lastResults, resultText, say } from '../support/stand-in-api.ts';
 
@@ -130,4 +130,22 @@ test('a stored login is used until logout; then, with no terminal, it says how t
     code: 3,
     stderr: expect.stringContaining('terminal'),
   });
+});
+
+test('--client-credentials logs in with no terminal, and its secret reaches no trace', async () => {
+  const { url, secrets, clientLogins } = await startProtected();
+  const login = ['--client-credentials', '--client-id', MACHINE.clientId, '--scope', 'read write'];
+
+  const { code, stdout, stderr } = await run(
+    ['call', 'echo', `text=${MACHINE.clientSecret}`, '--trace', '-', '--url', url, ...login],
+    { env: { MCP_CLIENT_SECRET: MACHINE.clientSecret } },
+  );
+
+  expect([code, stdout, clientLogins[0].get('scope')]).toEqual([
+    0,
+    `${MACHINE.clientSecret}\n`,
+    'read write',
+  ]);
+  expect(stderr).toContain('tools/call');
+  expect([MACHINE.clientSecret, ...secrets].filter((secret) => stderr.includes(secret))).toEqual([]);
 });

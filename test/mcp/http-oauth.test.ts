@@ -1,36 +1,20 @@
-import {
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  utimesSync,
-  writeFileSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { howToLogIn } from '../../src/cli/context/auth.ts';
 import { Callback, LOGIN_WAIT_MINUTES } from '../../src/mcp/oauth/callback.ts';
 import { forgetTokens, TokenFile } from '../../src/mcp/oauth/token-file.ts';
+import { serve } from '../support/http-servers.ts';
 import { startProtected } from '../support/oauth-server.ts';
-import { connected, failure, remote } from '../support/remote.ts';
+import { agreeing, connected, failure, newHome, remote } from '../support/remote.ts';
 
 vi.setConfig({ testTimeout: 30_000 });
-
-function newHome() {
-  const folder = mkdtempSync(join(tmpdir(), 'mcp-chat-oauth-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return join(folder, 'home');
-}
-
-const atTerminal = (home = newHome()) => ({ auth: { home, showLogin: (url: URL) => void fetch(url) } });
 
 describe.each(['modern', 'legacy', 'sse'] as const)('a protected %s server', (kind) => {
   test('is logged in to once, and the token is reused until logout', async () => {
     const [site, home] = [await startProtected(kind), newHome()];
-    expect(await (await connected(site.url, {}, atTerminal(home))).echo('one')).toBe('one');
+    expect(await (await connected(site.url, {}, agreeing(home))).echo('one')).toBe('one');
     expect(await (await connected(site.url, {}, { auth: { home } })).echo('two')).toBe('two');
     expect(site.logins).toHaveLength(1);
     expect([await forgetTokens(home, site.url), await forgetTokens(home, site.url)]).toEqual([true, false]);
@@ -39,7 +23,7 @@ describe.each(['modern', 'legacy', 'sse'] as const)('a protected %s server', (ki
 
   test('gives one refresh, and then one login, to calls that are refused together', async () => {
     const site = await startProtected(kind);
-    const { echo } = await connected(site.url, {}, atTerminal());
+    const { echo } = await connected(site.url, {}, agreeing());
     site.accessTokens.clear();
     expect(await Promise.all(['a', 'b', 'c'].map(echo))).toEqual(['a', 'b', 'c']);
     expect([site.refreshes, site.logins.length]).toEqual([1, 1]);
@@ -52,7 +36,7 @@ describe.each(['modern', 'legacy', 'sse'] as const)('a protected %s server', (ki
 
   test('can ask for a wider scope on a later call', async () => {
     const site = await startProtected(kind);
-    const { echo } = await connected(site.url, {}, atTerminal());
+    const { echo } = await connected(site.url, {}, agreeing());
     site.callScope = 'write';
     expect(await Promise.all(['a', 'b'].map(echo))).toEqual(['a', 'b']);
     expect(site.logins.map((login) => login.get('scope'))).toEqual(['read', 'read write']);
@@ -60,7 +44,7 @@ describe.each(['modern', 'legacy', 'sse'] as const)('a protected %s server', (ki
 
   test('never gets a call that was cancelled during the login', async () => {
     const site = await startProtected(kind);
-    const options = atTerminal();
+    const options = agreeing();
     await connected(site.url, {}, options);
     const showLogin = vi.fn();
     const { call } = await connected(site.url, {}, { auth: { ...options.auth, showLogin } });
@@ -71,14 +55,18 @@ describe.each(['modern', 'legacy', 'sse'] as const)('a protected %s server', (ki
     cancel.abort();
     expect(await outcome).toMatch(/^cancelled/);
     await fetch(showLogin.mock.calls[0][0]).catch(() => {});
-    await sleep(300);
-    expect(site.mcp.calls).toEqual([]);
+    // Logins wait in line, so once this one is over, the cancelled call has had its chance.
+    showLogin.mockImplementation(options.auth.showLogin);
+    await call('echo', { text: 'next' });
+    expect(site.mcp.calls).toEqual(['next']);
   });
 });
 
 test('with no terminal, it says how to log in and registers nothing', async () => {
   const site = await startProtected();
-  const message = await failure(connected(`${site.url}?key=private`, {}, { auth: { home: newHome() } }));
+  const url = `${site.url}?key=private`;
+  const auth = { home: newHome(), howToLogIn: howToLogIn({ url, headers: {} }) };
+  const message = await failure(connected(url, {}, { auth }));
   expect(message).toContain(
     `connect: The server needs a login (HTTP 401). Run \`mcp-chat shell --url ${site.url}\` at a terminal`,
   );
@@ -88,7 +76,7 @@ test('with no terminal, it says how to log in and registers nothing', async () =
 
 test('with no terminal, a token is still refreshed, and one that is dead leads to no registration', async () => {
   const [site, home] = [await startProtected(), newHome()];
-  await connected(site.url, {}, atTerminal(home));
+  await connected(site.url, {}, agreeing(home));
   site.accessTokens.clear();
   const { echo } = await connected(site.url, {}, { auth: { home } });
   site.callScope = 'write';
@@ -104,9 +92,7 @@ test('with no terminal, a token is still refreshed, and one that is dead leads t
 test("the user's own Authorization header is never replaced by a login", async () => {
   const site = await startProtected();
   const spec = { headers: { Authorization: 'Bearer wrong' } };
-  expect(await failure(connected(site.url, spec, atTerminal()))).toMatch(
-    /not accept the Authorization header/,
-  );
+  expect(await failure(connected(site.url, spec, agreeing()))).toMatch(/not accept the Authorization header/);
   expect(site.issuer.seen).toHaveLength(0);
 });
 
@@ -114,7 +100,7 @@ test('headers stay with the server, and every secret is hidden from the trace', 
   const site = await startProtected();
   const hidden = new Set();
   const trace = { record: () => {}, hide: (secret: string) => hidden.add(secret) };
-  const { echo } = await connected(site.url, { headers: { 'X-Key': 'private' } }, { ...atTerminal(), trace });
+  const { echo } = await connected(site.url, { headers: { 'X-Key': 'private' } }, { ...agreeing(), trace });
   site.accessTokens.clear();
   await echo('a');
   expect(
@@ -126,7 +112,7 @@ test('headers stay with the server, and every secret is hidden from the trace', 
 
 test('a token goes to no other server, and a refresh token to no other issuer', async () => {
   const [site, other, home] = [await startProtected(), await startProtected(), newHome()];
-  const { echo } = await connected(site.url, {}, atTerminal(home));
+  const { echo } = await connected(site.url, {}, agreeing(home));
   await failure(connected(other.url, {}, { auth: { home } }));
   site.resource.issuer = other.issuer.origin;
   site.accessTokens.clear();
@@ -140,7 +126,7 @@ test('a token goes to no other server, and a refresh token to no other issuer', 
 
 test('a given client ID is used, with the issuer that it was first used with', async () => {
   const [site, other] = [await startProtected(), await startProtected()];
-  const { echo } = await connected(site.url, { clientId: 'known-client' }, atTerminal());
+  const { echo } = await connected(site.url, { clientId: 'known-client' }, agreeing());
   expect([site.registrations, site.logins[0].get('client_id')]).toEqual([0, 'known-client']);
   site.resource.issuer = other.issuer.origin;
   site.accessTokens.clear();
@@ -150,11 +136,43 @@ test('a given client ID is used, with the issuer that it was first used with', a
 test.each([
   [{ registration_endpoint: undefined }, /--client-id/],
   [{ authorization_endpoint: 'file:///login' }, /not an http\(s\) URL/],
+  [{ code_challenge_methods_supported: undefined }, /^connect: .* does not declare PKCE/],
+  [{ code_challenge_methods_supported: ['plain'] }, /^connect: .* does not declare PKCE/],
 ])('no browser opens for an issuer with %o', async (metadata, reason) => {
   const site = Object.assign(await startProtected(), { metadata });
   const showLogin = vi.fn();
   expect(await failure(connected(site.url, {}, { auth: { home: newHome(), showLogin } }))).toMatch(reason);
   expect(showLogin).not.toHaveBeenCalled();
+});
+
+test('an issuer that is named, but has no metadata to declare PKCE in, is refused', async () => {
+  const [site, bare] = [await startProtected(), await serve(({ response }) => response.writeHead(404).end())];
+  site.resource.issuer = bare.origin;
+  expect(await failure(connected(site.url, {}, agreeing()))).toMatch(/does not declare PKCE/);
+  expect(bare.seen.filter(({ url }) => !url.pathname.startsWith('/.well-known/'))).toEqual([]);
+  await bare.stop();
+  expect(await failure(connected(site.url, {}, agreeing()))).toMatch(/was refused|connection ended/);
+});
+
+test('a 2025-03-26 server, which has no metadata of any kind, still gets a login with PKCE', async () => {
+  const { origin } = await serve(({ url, response }) =>
+    response.writeHead(url.pathname === '/mcp' ? 401 : 404).end(),
+  );
+  const showLogin = vi.fn();
+  const { server } = remote(`${origin}/mcp`, { clientId: 'known' }, { auth: { home: newHome(), showLogin } });
+  server.connect().catch(() => {});
+  await expect
+    .poll(() => showLogin.mock.calls[0]?.[0].searchParams.get('code_challenge_method'))
+    .toBe('S256');
+});
+
+test('a fault of ours during a login is not blamed on the server', async () => {
+  const site = await startProtected();
+  const showLogin = () => {
+    throw new TypeError('ours');
+  };
+  const outcome = failure(connected(site.url, {}, { auth: { home: newHome(), showLogin } }));
+  expect(await outcome).toBe('internal: This is a bug in mcp-chat: ours');
 });
 
 test('a login that is denied is not asked for again by the calls that waited for it', async () => {
@@ -171,7 +189,7 @@ test('a login that is denied is not asked for again by the calls that waited for
 test('a server that refuses every token gets one login', async () => {
   const site = await startProtected();
   site.accessTokens.get = () => undefined;
-  expect(await failure(connected(site.url, {}, atTerminal()))).toMatch(/not accept the token/);
+  expect(await failure(connected(site.url, {}, agreeing()))).toMatch(/not accept the token/);
   expect(site.logins).toHaveLength(1);
 });
 
@@ -180,14 +198,16 @@ test('the wait for the user ignores a wrong state, and is not timed as connectin
   let status: number;
   const showLogin = async (url: URL) => {
     ({ status } = await fetch(`${url.searchParams.get('redirect_uri')}?code=stale&state=other`));
-    await sleep(2500);
+    await vi.advanceTimersByTimeAsync(61_000);
     await fetch(url);
   };
-  const { echo } = await connected(
-    site.url,
-    {},
-    { auth: { home: newHome(), showLogin }, connectTimeoutSeconds: 2 },
-  );
+  vi.useFakeTimers({
+    shouldAdvanceTime: true,
+    toFake: ['setTimeout', 'clearTimeout', 'performance', 'Date'],
+  });
+  onTestFinished(() => void vi.useRealTimers());
+  const options = { auth: { home: newHome(), showLogin }, connectTimeoutSeconds: 60 };
+  const { echo } = await connected(site.url, {}, options);
   expect([status, await echo('a')]).toEqual([400, 'a']);
 });
 
@@ -213,7 +233,7 @@ describe('the token file', () => {
 
   test('is for its owner alone, and has the fields of the sample', async () => {
     const [site, home] = [await startProtected(), newHome()];
-    await connected(`${site.url}?key=private`, {}, atTerminal(home));
+    await connected(`${site.url}?key=private`, {}, agreeing(home));
     const { path } = new TokenFile(home, `${site.url}?key=private`);
     expect([home, dirname(path), path].map((each) => statSync(each).mode & 0o777)).toEqual([
       0o700, 0o700, 0o600,
@@ -234,7 +254,7 @@ describe('the token file', () => {
   test('of a newer version is refused, and left alone', async () => {
     const site = await startProtected();
     const { home, path } = plant(site.url, '{"version":2}');
-    expect(await failure(connected(site.url, {}, atTerminal(home)))).toMatch(/^config: .* newer mcp-chat/);
+    expect(await failure(connected(site.url, {}, agreeing(home)))).toMatch(/^config: .* newer mcp-chat/);
     expect(readFileSync(path, 'utf8')).toBe('{"version":2}');
   });
 
@@ -243,22 +263,44 @@ describe('the token file', () => {
     const { home, path } = plant(site.url, '{"vers');
     mkdirSync(`${path}.lock`);
     utimesSync(`${path}.lock`, 0, 0);
-    await connected(site.url, {}, atTerminal(home));
+    await connected(site.url, {}, agreeing(home));
     expect(JSON.parse(readFileSync(path, 'utf8')).version).toBe(1);
   });
 
   test('that cannot be written gives a notice, and the login lasts through a reconnect', async () => {
     const [site, home] = [await startProtected(), newHome()];
     writeFileSync(home, 'a file, not a folder');
-    const { server, echo, notices } = await connected(site.url, {}, atTerminal(home));
+    const { server, echo, notices } = await connected(site.url, {}, agreeing(home));
     await server.connect();
     expect([await echo('a'), site.logins.length]).toEqual(['a', 1]);
     expect(notices).toEqual([expect.stringMatching(/for this run only/)]);
   });
 
+  test('stays locked for as long as a slow refresh takes', async () => {
+    const { home, path } = plant('http://127.0.0.1/mcp', sample);
+    const locked = (work) => new TokenFile(home, 'http://127.0.0.1/mcp').locked(work, undefined);
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'Date'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const order = [];
+    let second: Promise<unknown>;
+    await locked(async () => {
+      for (let step = 0; step < 3; step++) {
+        vi.advanceTimersByTime(5000);
+        // The lock's next renewal is set once this one is on disk.
+        while (vi.getTimerCount() === 0) await sleep(1);
+      }
+      expect(Date.now() - statSync(`${path}.lock`).mtimeMs).toBeLessThan(5000);
+      second = locked(async () => order.push('second'));
+      await sleep(100);
+      order.push('first');
+    });
+    await second;
+    expect(order).toEqual(['first', 'second']);
+  });
+
   test('lets one of several clients spend the refresh token, and the others use the result', async () => {
     const [site, home] = [await startProtected(), newHome()];
-    await connected(site.url, {}, atTerminal(home));
+    await connected(site.url, {}, agreeing(home));
     site.accessTokens.clear();
     await Promise.all([1, 2, 3].map(() => remote(site.url, {}, { auth: { home } }).server.connect()));
     expect(site.refreshes).toBe(1);

@@ -5,26 +5,38 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { build } from 'esbuild';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { networkFailure } from '../../src/mcp/http/failures.ts';
 import { serve, startMcp } from '../support/http-servers.ts';
 import { startProtected } from '../support/oauth-server.ts';
+import { newHome } from '../support/remote.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
 
-const PROGRAM = fileURLToPath(new URL('../support/remote-program.ts', import.meta.url));
+const folder = mkdtempSync(join(tmpdir(), 'mcp-chat-remote-'));
+const PROGRAM = join(folder, 'program.mjs');
 const HELLO = '[{"kind":"text","text":"hello"}]\n';
 
+// Bundled once, the program starts several times faster than under tsx.
+beforeAll(() =>
+  build({
+    entryPoints: [fileURLToPath(new URL('../support/remote-program.ts', import.meta.url))],
+    outfile: PROGRAM,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    mainFields: ['module', 'main'],
+    define: { __filename: 'import.meta.filename' },
+    banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
+  }),
+);
+afterAll(() => rmSync(folder, { recursive: true }));
+
 function run(args: string[], env = {}) {
-  const running = promisify(execFile)(process.execPath, ['--import', 'tsx', PROGRAM, ...args], { env });
+  const running = promisify(execFile)(process.execPath, [PROGRAM, ...args], { env });
   onTestFinished(() => void running.child.kill('SIGKILL'));
   return running;
-}
-
-function newHome() {
-  const home = mkdtempSync(join(tmpdir(), 'mcp-chat-oauth-'));
-  onTestFinished(() => rmSync(home, { recursive: true }));
-  return home;
 }
 
 async function startProxy() {

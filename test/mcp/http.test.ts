@@ -10,7 +10,7 @@ vi.setConfig({ testTimeout: 30_000 });
 const KINDS: Kind[] = ['modern', 'legacy', 'json', 'resumable', 'sse'];
 const STREAM = { 'content-type': 'text/event-stream' };
 const isCall = ({ message }: Exchange) => message?.method === 'tools/call';
-const until = (check: () => unknown) => vi.waitFor(check, 10_000);
+const until = (check: () => unknown) => vi.waitFor(check, { timeout: 10_000, interval: 5 });
 
 describe.each(KINDS)('a %s server', (kind) => {
   test('is reached, with the headers on every request', async () => {
@@ -45,6 +45,9 @@ describe.each(KINDS)('a %s server', (kind) => {
     expect(await outcome).toMatch(/^cancelled/);
     await until(() => expect(mcp.cancelled).toBe(1));
     expect(await echo('next')).toBe('next');
+    // In 2026-07-28, closing the request's stream is the cancellation, and the notification is not allowed.
+    const notified = mcp.seen.filter(({ message }) => message?.method === 'notifications/cancelled');
+    expect(notified).toHaveLength(kind === 'modern' ? 0 : 1);
   });
 
   test('that goes away in mid-call fails that call, and is used again when it is back', async () => {
@@ -53,7 +56,7 @@ describe.each(KINDS)('a %s server', (kind) => {
     const outcome = failure(call('wait'));
     await until(() => expect(mcp.calls).toEqual(['wait']));
     await mcp.stop();
-    expect(await outcome).toMatch(/^server: The connection (ended|to the server was lost)/);
+    expect(await outcome).toMatch(/^server: The connection (ended|to the server was lost).* may have run/);
     for (let tries = 0; tries < 5; tries++) expect(await failure(echo('early'))).toMatch(/was refused/);
     mcp.sessions.clear();
     await mcp.resume();
@@ -69,7 +72,6 @@ describe.each(KINDS)('a %s server', (kind) => {
   ])('whose answer has %s fails that call alone', async (_, text, reason) => {
     const mcp = await startMcp(kind);
     const { echo } = await connected(mcp.url);
-    await sleep(50);
     mcp.intercept = (exchange) => isCall(exchange) && answer(mcp, kind, exchange, text(exchange.message.id));
     expect(await failure(echo('first'))).toMatch(reason);
     mcp.intercept = undefined;
@@ -103,67 +105,17 @@ function answer(mcp, kind: Kind, { response }: Exchange, text: string) {
 }
 
 describe.each(['streamableHttp', 'sse'] as const)('server-everything over %s', (mode) => {
-  test('answers, also after it was restarted', async () => {
+  test('answers, can ask the user something, and answers again after a restart', async () => {
     const everything = await startEverything(mode);
-    const { server, call } = await connected(everything.url);
+    const elicit = vi.fn(async () => ({ action: 'decline' as const }));
+    const { server, call } = await connected(everything.url, {}, { elicit });
     expect((await server.tools()).entries.length).toBeGreaterThan(10);
     expect(await call('echo', { message: 'one' })).toBe('Echo: one');
+    expect(await call('trigger-elicitation-request')).toMatch(/declined/);
+    expect(elicit).toHaveBeenCalledOnce();
     await everything.stop();
     await startEverything(mode, everything.port);
     expect(await call('echo', { message: 'two' })).toBe('Echo: two');
-  });
-
-  test('can ask the user something', async () => {
-    const { url } = await startEverything(mode);
-    const elicit = vi.fn(async () => ({ action: 'decline' as const }));
-    const { call } = await connected(url, {}, { elicit });
-    expect(await call('trigger-elicitation-request')).toMatch(/declined/);
-    expect(elicit).toHaveBeenCalledOnce();
-  });
-});
-
-describe('a session', () => {
-  test.each([
-    ['legacy', 404],
-    ['legacy', 400],
-    ['sse', 404],
-  ] as const)('that a %s server forgets (%i) is replaced, and each call runs once', async (kind, status) => {
-    const mcp = await startMcp(kind);
-    const { echo, notices } = await connected(mcp.url);
-    mcp.unknownSessionStatus = status;
-    mcp.sessions.clear();
-    mcp.intercept = async ({ body }) => void (body.includes('slow') && (await sleep(200)));
-    expect(await Promise.all(['a', 'b', 'slow'].map(echo))).toEqual(['a', 'b', 'slow']);
-    expect(mcp.calls.toSorted()).toEqual(['a', 'b', 'slow']);
-    expect(notices).toEqual([`Reconnecting to test-${kind}.`]);
-  });
-
-  test.each([400, 404, 500, 502])(
-    'that still lives is not replaced for a %i, nor the call repeated',
-    async (status) => {
-      const mcp = await startMcp(
-        'legacy',
-        (exchange) => isCall(exchange) && exchange.response.writeHead(status).end('No such session'),
-      );
-      const { echo } = await connected(mcp.url);
-      expect(await failure(echo('a'))).toMatch(`answered HTTP ${status}: "No such session"`);
-      expect(mcp.seen.filter(isCall)).toHaveLength(1);
-    },
-  );
-
-  test('that is forgotten every time is not replaced for ever', async () => {
-    const mcp = await startMcp('legacy', (exchange) => void (isCall(exchange) && mcp.sessions.clear()));
-    const { echo } = await connected(mcp.url);
-    expect(await failure(echo('a'))).toMatch(/keeps forgetting our session/);
-    expect(mcp.seen.filter(isCall)).toHaveLength(2);
-  });
-
-  test('is left, even if DELETE gets no answer', async () => {
-    const mcp = await startMcp('legacy', ({ request }) => request.method === 'DELETE');
-    const { server } = await connected(mcp.url);
-    await server.close();
-    expect(mcp.seen.some(({ request }) => request.method === 'DELETE')).toBe(true);
-    await until(() => expect(mcp.seen.every(({ response }) => response.closed)).toBe(true));
   });
 });
 
@@ -213,6 +165,7 @@ test('a modern server that was away is heard again', async () => {
 
 test.each([
   ['a 500', ({ response }) => response.writeHead(500).end('Traceback')],
+  ['a closed socket', ({ response }) => response.destroy()],
   ['a 202', ({ response }) => response.writeHead(202).end()],
   ['an empty stream', ({ response }) => response.writeHead(200, STREAM).end()],
   [
@@ -240,6 +193,11 @@ describe('a redirect', () => {
       ({ url, response }) => url.pathname === '/old' && response.writeHead(307, { location: '/mcp' }).end(),
     );
     expect(await (await connected(`${mcp.origin}/old`)).echo('hi')).toBe('hi');
+  });
+
+  test.each([false, true])('that never ends is given up (sse: %s)', async (sse) => {
+    const { origin } = await serve(({ response }) => response.writeHead(307, { location: '/again' }).end());
+    expect(await failure(remote(origin, { sse }).server.connect())).toMatch(/^connect: .*[rR]edirect/);
   });
 
   test.each([false, true])('to another origin is not (sse: %s)', async (sse) => {
@@ -288,11 +246,14 @@ describe.each(['auto', 'legacy', '2026-07-28'] as const)('connecting (%s) explai
     await stop();
     expect(await attempt(origin)).toMatch(/^connect: .* was refused .* Is the server running/);
   });
+});
 
-  test('silence', async () => {
+test('connecting explains silence, whichever protocol is tried', async () => {
+  const attempts = (['auto', 'legacy', '2026-07-28'] as const).map(async (protocol) => {
     const { origin, seen } = await serve(() => {});
-    const { server } = remote(origin, {}, { protocol, connectTimeoutSeconds: 0.5 });
+    const { server } = remote(origin, {}, { protocol, connectTimeoutSeconds: 1 });
     expect(await failure(server.connect())).toMatch(/^connect: .* did not answer within/);
     await until(() => expect(seen.map(({ response }) => response.closed)).toEqual([true]));
   });
+  await Promise.all(attempts);
 });

@@ -1,13 +1,23 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { type Exchange, type Kind, sendJson, serve, startMcp } from './http-servers.ts';
 
+/** A client that every authorization server here knows, and lets log in as itself. */
+export const MACHINE = {
+  clientId: 'machine',
+  clientSecret: 'secret-of-the-machine',
+  clientCredentials: true,
+};
+
 /**
  * An MCP server behind OAuth, and its authorization server on another origin. The login page agrees
  * at once, so `fetch(loginUrl)` does for a browser. A refresh token works once.
  */
 export async function startProtected(kind: Kind = 'modern') {
   const codes = new Map<string, URLSearchParams>();
-  const clients = new Map<string, string | undefined>([['known-client', undefined]]);
+  const clients = new Map<string, string | undefined>([
+    ['known-client', undefined],
+    [MACHINE.clientId, MACHINE.clientSecret],
+  ]);
   const state = {
     /** Each live token, with its scopes. */
     accessTokens: new Map<string, string[]>(),
@@ -15,6 +25,7 @@ export async function startProtected(kind: Kind = 'modern') {
     /** Every credential that was handed out or in. */
     secrets: [] as string[],
     logins: [] as URLSearchParams[],
+    clientLogins: [] as URLSearchParams[],
     refreshes: 0,
     registrations: 0,
     /** The scope that tools/call needs. All else needs `read`. */
@@ -34,7 +45,10 @@ export async function startProtected(kind: Kind = 'modern') {
       return sendJson(response, 401, { error: 'invalid_client' });
     }
     let scopes: string[] | undefined;
-    if (form.has('refresh_token')) {
+    if (form.get('grant_type') === 'client_credentials') {
+      state.clientLogins.push(form);
+      scopes = form.get('scope').split(' ');
+    } else if (form.has('refresh_token')) {
       state.refreshes++;
       scopes = state.refreshTokens.get(form.get('refresh_token'));
       state.refreshTokens.delete(form.get('refresh_token'));
@@ -81,8 +95,9 @@ export async function startProtected(kind: Kind = 'modern') {
         const answer = state.denyLogin ? { error: 'access_denied' } : { code: secret('code') };
         if (answer.code) codes.set(answer.code, url.searchParams);
         const query = new URLSearchParams({ ...answer, state: url.searchParams.get('state') });
+        const redirect = url.searchParams.get('redirect_uri');
         return response
-          .writeHead(302, { location: `${url.searchParams.get('redirect_uri')}?${query}` })
+          .writeHead(302, { location: redirect + (redirect.includes('?') ? '&' : '?') + query })
           .end();
       }
       case '/token':

@@ -13,7 +13,7 @@ const server = new Server(
     auth: home ? { home, showLogin: (login) => void fetch(login) } : undefined,
   },
 );
-process.once('SIGINT', () => server.close());
+process.on('SIGINT', () => server.close());
 try {
   await server.connect();
   const [echo] = (await server.tools()).entries;

@@ -1,15 +1,19 @@
 import { createParser } from 'eventsource-parser';
-import { McpChatError } from '../../base/errors.ts';
+import { McpChatError, toCodedError } from '../../base/errors.ts';
 import { MAX_MESSAGE_BYTES } from '../options.ts';
 
-export interface EventListener {
+export interface StreamListener {
   message(text: string): void;
-  /** The stream is over. There is an error only if we were the ones to give it up. */
+  /** The stream is over. There is an error only if we ended it: for its size, or because `message` threw. */
   end(error?: McpChatError): void;
 }
 
 export function isEventStream({ headers }: Response): boolean {
   return /^text\/event-stream/i.test(headers.get('content-type') ?? '');
+}
+
+export function isWebPage({ headers }: Response): boolean {
+  return /html/i.test(headers.get('content-type') ?? '');
 }
 
 /** `response.text()`, with a limit. */
@@ -25,10 +29,10 @@ export async function readText(response: Response, maxBytes: number): Promise<st
 }
 
 /**
- * Takes the messages out of an event stream, since the SDK would hold one of any size, and drop an
- * odd one in silence. The SDK gets the rest: what it needs to resume the stream, or to know where to post.
+ * Passes the messages of an event stream to the listener. Returns a stream of the rest, which is
+ * what the SDK needs: the event ids to resume from, and the address to post to.
  */
-export function tapEvents(response: Response, request: RequestInit, listener: EventListener): Response {
+export function tapEvents(response: Response, request: RequestInit, listener: StreamListener): Response {
   const resumedAt = new Headers(request.headers).get('last-event-id');
   const forSdk: string[] = [];
   let bytes = 0;
@@ -44,20 +48,27 @@ export function tapEvents(response: Response, request: RequestInit, listener: Ev
 
   async function* rest(): AsyncGenerator<Uint8Array> {
     const decoder = new TextDecoder();
+    let failure: McpChatError | undefined;
     try {
-      // Reminded of where it resumed, the SDK can do so again if this stream brings no event.
+      // The SDK forgets where it resumed, and needs that again if this stream breaks before its first event.
       if (resumedAt) yield Buffer.from(`id: ${resumedAt}\ndata:\n\n`);
       for await (const chunk of response.body ?? []) {
-        bytes += chunk.length;
-        if (bytes > MAX_MESSAGE_BYTES) return;
-        parser.feed(decoder.decode(chunk, { stream: true }));
+        try {
+          bytes += chunk.length;
+          if (bytes > MAX_MESSAGE_BYTES) throw tooLarge(MAX_MESSAGE_BYTES);
+          parser.feed(decoder.decode(chunk, { stream: true }));
+        } catch (error) {
+          // If this were thrown, the SDK would take it for a broken connection.
+          failure = toCodedError(error);
+          return;
+        }
         if (forSdk.length > 0) yield Buffer.from(forSdk.splice(0).join(''));
       }
     } finally {
-      listener.end(bytes > MAX_MESSAGE_BYTES ? tooLarge(MAX_MESSAGE_BYTES) : undefined);
+      listener.end(failure);
     }
   }
-  return new Response(rest(), { headers: { 'content-type': 'text/event-stream' } });
+  return new Response(rest(), { headers: response.headers });
 }
 
 function tooLarge(maxBytes: number): McpChatError {

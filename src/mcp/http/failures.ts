@@ -1,100 +1,96 @@
-import { McpChatError, rootCauseOf, systemCodeOf } from '../../base/errors.ts';
-import { isObject, type JsonObject, parseJson } from '../../base/json.ts';
+import { SdkHttpError } from '@modelcontextprotocol/client';
+import { McpChatError, rootCauseOf, systemCodeOf, toCodedError } from '../../base/errors.ts';
 import { excerpt } from '../../base/text.ts';
-import { readText } from './bodies.ts';
-import { type ServerSecrets, withoutQuery } from './secrets.ts';
+import { SessionExpired } from '../transport.ts';
+import { isWebPage } from './bodies.ts';
+import { CHECK_THE_PATH, hasStatus, Refusal } from './refusal.ts';
+import { withoutQuery } from './secrets.ts';
 
-const MAX_ERROR_BYTES = 1024 * 1024;
-const CHECK_THE_PATH = 'Check the path of the URL, which often ends in /mcp or /sse.';
+/** No connection was made, so the server never saw the request. */
+class NotConnected extends McpChatError {}
 
-export const DROPPED =
-  'The connection ended before the server answered. It may have acted on the request, so that was not sent again.';
-
-export const PROBE_UNANSWERED = 'It gives no answer to server/discover, so we went on with initialize.';
-
-export const MALFORMED = "The server's answer is not valid JSON-RPC.";
-
-/** The server answered with an HTTP status that is not a success. */
-export class Refusal extends McpChatError {
-  readonly status: number;
-  /** The JSON-RPC error in its body, if there was one. */
-  readonly rpcError?: JsonObject;
-
-  constructor(message: string, status: number, rpcError?: JsonObject) {
-    super(status === 401 ? 'connect' : 'server', message);
-    this.status = status;
-    this.rpcError = rpcError;
+export class Dropped extends McpChatError {
+  constructor(message = 'The connection ended before the server answered.') {
+    super('server', message);
   }
 }
 
-export async function refusalOf(
-  response: Response,
-  secrets: ServerSecrets,
-  advice?: string,
-): Promise<Refusal> {
-  const { status, url } = response;
-  const text = await readText(response, MAX_ERROR_BYTES).catch(() => '');
-  const body = parseJson(text);
-  const { error, error_description: description }: JsonObject = isObject(body) ? body : {};
-  const rpcError = isObject(error) && typeof error.code === 'number' ? error : undefined;
-  const said = rpcError?.message ?? description ?? (isPage(response) || redirectOf(response) ? '' : text);
-  const reason = typeof said === 'string' && said.trim() ? `: "${secrets.quote(said)}"` : '';
-  const message = `${withoutQuery(url)} answered HTTP ${status}${reason}. ${advice ?? adviceFor(response)}`;
-  return new Refusal(message.trimEnd(), status, rpcError);
-}
-
-function adviceFor(response: Response): string {
-  const target = redirectOf(response);
-  if (target) {
-    return `It redirects to ${withoutQuery(target)}, where we don't take your requests unasked. If that is the server, use its URL.`;
+export class Malformed extends McpChatError {
+  constructor() {
+    super('server', "The server's answer is not valid JSON-RPC.");
   }
-  if (response.status === 403) return 'Access is denied. Check what your account or key may do there.';
-  if ([404, 405].includes(response.status)) return CHECK_THE_PATH;
-  return '';
-}
-
-export function redirectOf({ status, headers, url }: Response): URL | undefined {
-  const location = [301, 302, 303, 307, 308].includes(status) && headers.get('location');
-  return location && URL.canParse(location, url) ? new URL(location, url) : undefined;
-}
-
-export function isPage({ headers }: Response): boolean {
-  return /html/i.test(headers.get('content-type') ?? '');
 }
 
 /** For a response that succeeded, but holds no answer. */
-export function notMcp(response: Response): string {
-  if (!isPage(response)) return MALFORMED;
-  return `${withoutQuery(response.url)} answered with a web page, not with MCP. ${CHECK_THE_PATH}`;
+export function notMcp(response: Response): McpChatError {
+  if (!isWebPage(response)) return new Malformed();
+  const message = `${withoutQuery(response.url)} answered with a web page, not with MCP. ${CHECK_THE_PATH}`;
+  return new McpChatError('server', message);
 }
 
 /** For a request that got no response at all. */
 export function networkFailure(error: unknown, url: string | URL): McpChatError {
-  return new McpChatError('server', describeNetworkFailure(error, new URL(url).host));
-}
-
-function describeNetworkFailure(error: unknown, host: string): string {
+  const { host } = new URL(url);
   const cause = excerpt(rootCauseOf(error), 200);
+  const notConnected = (message: string): McpChatError =>
+    new NotConnected('server', message, { cause: error });
   switch (systemCodeOf(error)) {
     case 'ECONNREFUSED':
       // The cause names the address, which is the proxy's if there is one.
-      return `The connection for ${host} was refused (${cause}). Is the server running, on that port?`;
+      return notConnected(
+        `The connection for ${host} was refused (${cause}). Is the server running, on that port?`,
+      );
     case 'ENOTFOUND':
     case 'EAI_AGAIN':
-      return `No address was found for ${host} (${cause}). Check its spelling, and your network.`;
+      return notConnected(
+        `No address was found for ${host} (${cause}). Check its spelling, and your network.`,
+      );
+    case 'UND_ERR_CONNECT_TIMEOUT':
+      return notConnected(`${host} did not accept a connection in time.`);
     case 'ERR_SSL_WRONG_VERSION_NUMBER':
     case 'ERR_SSL_PACKET_LENGTH_TOO_LONG':
-      return `${host} does not speak TLS. Try http:// in place of https://.`;
+      return notConnected(`${host} does not speak TLS. Try http:// in place of https://.`);
     case 'ECONNRESET':
     case 'EPIPE':
     case 'UND_ERR_SOCKET':
-      return DROPPED;
+      return new Dropped();
     case 'UND_ERR_HEADERS_TIMEOUT':
-      return `${host} sent nothing for 5 minutes, which is as long as Node waits.`;
+      return new McpChatError(
+        'server',
+        `${host} sent nothing for 5 minutes, which is as long as Node waits.`,
+      );
   }
-  if (cause === 'bad port') return `Node's fetch never connects to the port of ${host}. Serve on another.`;
+  if (cause === 'bad port') {
+    return notConnected(`Node's fetch never connects to the port of ${host}. Serve on another.`);
+  }
   if (/certificate/i.test(cause)) {
-    return `The TLS certificate of ${host} was not accepted (${cause}). To trust a private authority, set NODE_EXTRA_CA_CERTS to its PEM file.`;
+    return notConnected(
+      `The TLS certificate of ${host} was not accepted (${cause}). To trust a private authority, set NODE_EXTRA_CA_CERTS to its PEM file.`,
+    );
   }
-  return `Could not reach ${host}: ${cause}`;
+  return new McpChatError('server', `Could not reach ${host}: ${cause}.`);
+}
+
+/** For what the SDK's transport throws. Our `fetch` throws every other refusal before the SDK sees it. */
+export function sendFailure(error: unknown): McpChatError {
+  if (!(error instanceof SdkHttpError)) return toCodedError(error);
+  return new Refusal('The server redirects the request again and again.', error.status);
+}
+
+/** Whether this is how requests fail while a server restarts, perhaps behind a proxy. */
+export function mayBeRestarting(error: unknown): boolean {
+  if (error instanceof Dropped || hasStatus(error, 502, 503, 504)) return true;
+  return error instanceof NotConnected && systemCodeOf(error) === 'ECONNREFUSED';
+}
+
+/** A call can have side effects, so the user and the model need to know whether it is safe to repeat. */
+export function sayWhetherCallRan(error: McpChatError): McpChatError {
+  if (error instanceof SessionExpired || error.code === 'internal') return error;
+  const neverRan =
+    error instanceof NotConnected ||
+    hasStatus(error, 301, 302, 307, 308, 403, 405, 413, 429) ||
+    // These are the codes of a 401, and of a login that failed after one.
+    ['connect', 'config'].includes(error.code);
+  const outcome = neverRan ? 'The call did not run.' : 'The call may have run, so it was not sent again.';
+  return new McpChatError(error.code, `${error.message} ${outcome}`, { cause: error, advice: error.advice });
 }

@@ -1,25 +1,28 @@
 import { extractWWWAuthenticateParams } from '@modelcontextprotocol/client';
 import { proxiedFetch } from '../../base/fetch.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
+import type { ServerContext } from '../context.ts';
 import { Login, type Renewal } from '../oauth/login.ts';
-import type { ConnectionContext } from '../options.ts';
-import { networkFailure, redirectOf, refusalOf } from './failures.ts';
+import { Cookies } from './cookies.ts';
+import { networkFailure } from './failures.ts';
+import { redirectOf, refusalOf } from './refusal.ts';
 import { ServerSecrets } from './secrets.ts';
 
-/** How far a request may go to get a token. One that the user is not waiting for opens no browser. */
+/** The most that may be done to get a new token for a request. Only `login` can open a browser. */
 export type RenewalLimit = 'none' | 'refresh' | 'login';
 
-/** A refresh, then a login, then one for a wider scope. */
+/** Enough for a refresh, then a login, then a login for a wider scope. */
 const MAX_RENEWALS = 3;
 
-/** A server's URL and the credentials for it, which outlast any one connection. */
+/** Makes the HTTP requests to one server, with its headers, cookies and token. It outlasts a connection. */
 export class Fetcher {
   readonly url: URL;
   readonly #headers: Headers;
+  readonly #cookies = new Cookies();
   readonly #secrets: ServerSecrets;
   readonly #login?: Login;
 
-  constructor(spec: HttpSpec, context: ConnectionContext) {
+  constructor(spec: HttpSpec, context: ServerContext) {
     const { auth, trace } = context.options;
     this.url = new URL(spec.url);
     this.#headers = new Headers(spec.headers);
@@ -29,21 +32,27 @@ export class Fetcher {
     }
   }
 
-  /** Gives a success, or a redirect within the origin for the SDK to follow. Anything else is thrown. */
+  /**
+   * Returns a success, or a redirect within the origin for the SDK to follow. Anything else is thrown.
+   *
+   * The SDK's `authProvider` can't replace this loop. It renews a token only once for a request, never
+   * widens the scope over HTTP+SSE, and is not told which request was refused, so it would open a
+   * browser for each of several parallel calls, and could not close the login when they are cancelled.
+   */
   async fetch(url: string | URL, init: RequestInit, limit: RenewalLimit): Promise<Response> {
     const tried: Renewal[] = [];
     for (;;) {
       const token = await this.#login?.token();
       const headers = new Headers(init.headers);
       if (token && this.#isOwn(url)) headers.set('authorization', `Bearer ${token}`);
-      const response = await this.#plainFetch(url, { ...init, headers }).catch((error: unknown) => {
-        throw networkFailure(error, url);
-      });
+      const response = await this.#plainFetch(url, { ...init, headers });
       if (response.ok || this.#mayFollow(response, init)) return response;
 
       const challenge = extractWWWAuthenticateParams(response);
       const needsScope = response.status === 403 && challenge.error === 'insufficient_scope';
-      const refusal = await refusalOf(response, this.#secrets, this.#advice(response.status));
+      // Some servers set a new cookie with every response, so they are noted only when one may be quoted.
+      this.#secrets.add(...this.#cookies.values(url));
+      const refusal = await refusalOf(response, this.#secrets, this.#whyUnauthorized());
       const canHelp = needsScope
         ? !tried.includes('step-up')
         : response.status === 401 && tried.every((renewal) => renewal === 'refresh');
@@ -63,24 +72,30 @@ export class Fetcher {
   }
 
   /** The SDK would send `requestInit` headers to an authorization server too, so they are added here. */
-  readonly #plainFetch = (url: string | URL, init: RequestInit = {}): Promise<Response> => {
-    const headers = new Headers(this.#isOwn(url) ? this.#headers : undefined);
+  readonly #plainFetch = async (url: string | URL, init: RequestInit = {}): Promise<Response> => {
+    const isOwn = this.#isOwn(url);
+    const headers = new Headers(isOwn ? this.#headers : undefined);
     for (const [name, value] of new Headers(init.headers)) headers.set(name, value);
-    return proxiedFetch(url, { ...init, headers, redirect: 'manual' });
+    if (isOwn) this.#cookies.addTo(headers, url);
+    const response = await proxiedFetch(url, { ...init, headers, redirect: 'manual' }).catch((error) => {
+      throw networkFailure(error, url);
+    });
+    if (isOwn) await this.#cookies.keep(response);
+    return response;
   };
 
   #isOwn(url: string | URL): boolean {
     return new URL(url).origin === this.url.origin;
   }
 
+  /** Stricter than the SDK, which would also go from http to https, where our headers are not sent. */
   #mayFollow(response: Response, { method = 'GET' }: RequestInit): boolean {
     const target = redirectOf(response);
     const keepsMethod = method === 'GET' || response.status >= 307;
     return target !== undefined && this.#isOwn(target) && keepsMethod;
   }
 
-  #advice(status: number): string | undefined {
-    if (status !== 401) return undefined;
+  #whyUnauthorized(): string {
     if (this.#login) return 'It does not accept the token that its own login gave us.';
     if (this.#headers.has('authorization')) {
       return 'It does not accept the Authorization header that you gave.';

@@ -2,6 +2,7 @@ import { Secrets } from '../../base/secrets.ts';
 import { excerpt } from '../../base/text.ts';
 import type { Trace } from '../../base/trace.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
+import { MAX_REMARK_CHARS } from '../options.ts';
 
 const QUOTE_LENGTH = 300;
 
@@ -25,13 +26,18 @@ export class ServerSecrets {
     }
   }
 
-  /** A peer's words, fit for an error message even if they echo what we sent. */
+  /** Makes a server's words fit for an error message, even if they repeat what we sent. */
   quote(text: string): string {
     return excerpt(this.#known.hide(text), QUOTE_LENGTH);
   }
+
+  /** The same for the `data` of a JSON-RPC error. */
+  quoteData(data: unknown): string {
+    return excerpt(this.#known.hide(JSON.stringify(data)), MAX_REMARK_CHARS);
+  }
 }
 
-/** A URL for a message: its query string may hold a key. */
+/** Returns the URL for use in a message, since its query string may hold a key. */
 export function withoutQuery(url: string | URL): string {
   const { origin, pathname } = new URL(url);
   return origin + pathname;

@@ -1,90 +1,81 @@
-import { type JSONRPCMessage, SSEClientTransport } from '@modelcontextprotocol/client';
-import { McpChatError } from '../../base/errors.ts';
-import { isObject, parseJson } from '../../base/json.ts';
-import { anySignal } from '../../base/waiting.ts';
+import { SSEClientTransport } from '@modelcontextprotocol/client';
+import { McpChatError, messageOf, toCodedError } from '../../base/errors.ts';
 import { idInFragment } from '../stdio/framing.ts';
 import { SessionExpired } from '../transport.ts';
 import { isEventStream, tapEvents } from './bodies.ts';
-import { MALFORMED, notMcp, Refusal } from './failures.ts';
-import { HttpTransport, renewalLimitOf } from './transport.ts';
+import { Dropped, Malformed, notMcp } from './failures.ts';
+import { hasStatus } from './refusal.ts';
+import { HttpTransport } from './transport.ts';
 
 /** The old HTTP+SSE transport: we post each message, and all answers come on one stream. */
 export class SseTransport extends HttpTransport {
-  readonly #transport = new SSEClientTransport(this.fetcher.url, {
-    fetch: (url, init = {}) => (init.method === 'POST' ? this.#deliver(url, init) : this.#listen(url, init)),
+  protected readonly sdk = new SSEClientTransport(this.fetcher.url, {
+    fetch: (url, init = {}) => (init.method === 'POST' ? this.#post(url, init) : this.#listen(url, init)),
   });
-  readonly #posting = new Map<string, AbortController>();
+  #lost?: McpChatError;
+  #lostWhileIdle = false;
 
   start(): Promise<void> {
     return new Promise((resolve, reject) => {
-      this.#transport.onclose = () => reject(new McpChatError('connect', 'The connection is closed.'));
-      this.#transport.start().then(resolve, reject);
+      this.sdk.onclose = () => reject(this.#lost ?? new Dropped());
+      this.sdk.start().then(resolve, reject);
+      this.sdk.onerror = (error) => reject(this.#lost ?? new McpChatError('connect', messageOf(error)));
     });
   }
 
-  override setProtocolVersion(version: string): void {
-    super.setProtocolVersion(version);
-    this.#transport.setProtocolVersion(version);
+  /** Requests that were in flight report the loss themselves. */
+  loss(): McpChatError | undefined {
+    return this.#lostWhileIdle ? this.#lost : undefined;
   }
 
-  protected post(message: JSONRPCMessage): Promise<void> {
-    return this.#transport.send(message);
-  }
-
-  protected abandon(id: string): void {
-    this.#posting.get(id)?.abort();
-  }
-
-  protected hangUp(): Promise<void> {
-    return this.#transport.close();
-  }
-
-  async #deliver(url: string | URL, init: RequestInit): Promise<Response> {
-    const message = parseJson(String(init.body));
-    const id = isObject(message) && 'method' in message && 'id' in message ? String(message.id) : '';
-    const canceller = new AbortController();
-    if (id) this.#posting.set(id, canceller);
-    try {
-      const signal = anySignal(init.signal ?? undefined, canceller.signal);
-      const response = await this.fetcher.fetch(url, { ...init, signal }, renewalLimitOf(init));
-      await response.body?.cancel();
-      return new Response(null, response);
-    } catch (error) {
-      this.pending.delete(id);
+  async #post(url: string | URL, init: RequestInit): Promise<Response> {
+    const request = this.requestOf(init);
+    const response = await this.fetchFor(request, url, init).catch((error: unknown) => {
       // The address that we post to is the session's own, so this request reached no tool.
-      throw error instanceof Refusal && error.status === 404 ? new SessionExpired() : error;
-    } finally {
-      this.#posting.delete(id);
+      throw hasStatus(error, 404) ? new SessionExpired() : error;
+    });
+    await response.body?.cancel();
+    if (request && response.ok) {
+      request.accepted = true;
+      if (this.#lost) request.end(this.#lost);
+      else if (this.isAnswered(request)) request.end();
     }
+    return new Response(null, response);
   }
 
-  /** The session lasts as long as this stream, so the SDK is not left to open it again. */
   async #listen(url: string | URL, init: RequestInit): Promise<Response> {
     try {
       const response = await this.fetcher.fetch(url, init, 'login');
       if (!response.ok) return response;
-      if (!isEventStream(response)) throw new McpChatError('connect', notMcp(response));
+      if (!isEventStream(response)) throw notMcp(response);
       return tapEvents(response, init, {
         message: (text) => this.#onEvent(text),
-        end: (error) =>
-          this.#lose(error ?? new McpChatError('server', 'The connection to the server was lost.')),
+        end: (error) => this.#lose(error ?? new Dropped('The connection to the server was lost.')),
       });
     } catch (error) {
-      if (error instanceof McpChatError) this.#lose(error);
+      this.#lose(toCodedError(error));
       throw error;
     }
   }
 
   #onEvent(text: string): void {
-    const waiting = [...this.pending.keys()];
-    if (this.read(text, waiting.length === 1 ? waiting[0] : undefined)) return;
-    const id = idInFragment(text, 'start') ?? idInFragment(text.slice(-100), 'end');
-    for (const suspect of id === undefined ? waiting : [id]) this.fail(suspect, MALFORMED);
+    const waiting = [...this.requests.values()].filter((request) => !this.isAnswered(request));
+    if (!this.read(text, waiting.length === 1 ? waiting[0] : undefined)) {
+      const id = idInFragment(text, 'start') ?? idInFragment(text.slice(-100), 'end');
+      const suspects = waiting.filter((request) => id === undefined || request.id === id);
+      for (const request of suspects) request.end(new Malformed());
+      if (suspects.length === 0) this.report('message-malformed', 'A message that is not JSON was ignored.');
+    }
+    for (const request of waiting) if (request.accepted && this.isAnswered(request)) request.end();
   }
 
+  /** The session lasts as long as its stream, so the SDK must not open that again. */
   #lose(reason: McpChatError): void {
-    if (this.isClosing) return;
-    this.lost = reason;
-    void this.close();
+    this.#lost = reason;
+    this.#lostWhileIdle = !this.isClosing && this.requests.size === 0;
+    this.retire();
+    // A request whose POST is still under way may yet be refused, and can then be sent again.
+    for (const request of this.requests.values()) if (request.accepted) request.end(reason);
+    void this.sdk.close();
   }
 }

@@ -1,102 +1,115 @@
-import {
-  type FetchLike,
-  INTERNAL_ERROR,
-  type JSONRPCMessage,
-  type JSONRPCRequest,
-  type RequestId,
-  StreamableHTTPClientTransport,
-  type TransportSendOptions,
-} from '@modelcontextprotocol/client';
+import { INTERNAL_ERROR, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { McpChatError } from '../../base/errors.ts';
-import { endsWithin } from '../../base/waiting.ts';
 import { MAX_MESSAGE_BYTES } from '../options.ts';
 import { SessionExpired } from '../transport.ts';
-import { isEventStream, readText, tapEvents } from './bodies.ts';
-import { DROPPED, isPage, MALFORMED, notMcp, PROBE_UNANSWERED, Refusal } from './failures.ts';
-import { GRACE_MS, HttpTransport, renewalLimitOf } from './transport.ts';
+import { isEventStream, readText, type StreamListener, tapEvents } from './bodies.ts';
+import { Dropped, Malformed, notMcp } from './failures.ts';
+import type { OpenRequest } from './open-request.ts';
+import { hasStatus, Refusal } from './refusal.ts';
+import { GRACE_MS, HttpTransport } from './transport.ts';
 
-const PING = JSON.stringify({ jsonrpc: '2.0', id: 'session-check', method: 'ping' });
+const PING = { jsonrpc: '2.0', id: 'session-check', method: 'ping' };
 
-/**
- * Streamable HTTP: each request is a POST, answered with JSON or with an event stream. Each gets an
- * SDK transport of its own, so that whatever goes wrong is pinned on the right request.
- */
+/** Streamable HTTP: each request is a POST, which is answered with JSON or with an event stream. */
 export class StreamableTransport extends HttpTransport {
-  // Tells the SDK that a modern request is cancelled by dropping its stream.
+  // Tells the client to cancel a modern request by closing its stream, and not with a notification.
   readonly hasPerRequestStream = true;
 
-  readonly #exchanges = new Map<string, StreamableHTTPClientTransport>();
-  /** Carries all that is not a request of ours, or its answer. */
-  #background?: StreamableHTTPClientTransport;
-  #protocolVersion?: string;
-  #sessionId?: string;
+  protected readonly sdk = new StreamableHTTPClientTransport(this.fetcher.url, {
+    fetch: (url, init = {}) => this.#fetch(url, init),
+    // On closing, the SDK clears only the latest of these timers, and the rest would keep Node running.
+    reconnectionScheduler: (reconnect, delay) => void setTimeout(reconnect, delay).unref(),
+  });
+  /** The GET stream on which a legacy server can speak first. After a break, we may have missed something. */
+  #serverStream: 'none' | 'open' | 'broken' = 'none';
 
-  async start(): Promise<void> {}
-
-  override setProtocolVersion(version: string): void {
-    super.setProtocolVersion(version);
-    this.#protocolVersion = version;
+  override get isStateless(): boolean {
+    return this.sdk.sessionId === undefined;
   }
 
-  protected post(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
-    return 'method' in message && 'id' in message ? this.#request(message, options) : this.#tell(message);
+  override get isListening(): boolean {
+    return this.#serverStream === 'open';
   }
 
-  protected abandon(id: RequestId): void {
-    this.pending.delete(String(id));
-    void this.#exchanges.get(String(id))?.close();
-    this.#exchanges.delete(String(id));
+  start(): Promise<void> {
+    return this.sdk.start();
   }
 
-  protected async hangUp(sessionLives: boolean): Promise<void> {
-    for (const id of this.#exchanges.keys()) this.abandon(id);
-    if (!this.#background) return;
-    if (sessionLives) await endsWithin(this.#background.terminateSession(), GRACE_MS);
-    await this.#background.close();
+  /** There is no lasting connection to lose. */
+  loss(): undefined {}
+
+  protected override endSession(): Promise<void> {
+    return this.sdk.terminateSession();
   }
 
-  #transport(fetch: FetchLike): StreamableHTTPClientTransport {
-    const options = { fetch, sessionId: this.#sessionId, protocolVersion: this.#protocolVersion };
-    const transport = new StreamableHTTPClientTransport(this.fetcher.url, options);
-    void transport.start();
-    return transport;
-  }
-
-  #tell(message: JSONRPCMessage): Promise<void> {
-    this.#background ??= this.#transport(async (url, init = {}) => {
-      const response = await this.fetcher.fetch(url, init, renewalLimitOf(init));
-      if (!response.ok) return response;
-      if (init.method === 'GET' && isEventStream(response)) {
-        return tapEvents(response, init, { message: (text) => this.read(text), end: () => {} });
-      }
-      await response.body?.cancel();
-      return new Response(null, { status: 202 });
+  async #fetch(url: string | URL, init: RequestInit): Promise<Response> {
+    const request = this.requestOf(init);
+    const response = await this.fetchFor(request, url, init).catch(async (error: unknown) => {
+      if (request && init.method === 'POST') await this.#readRefusal(error, request, url, init);
+      throw error;
     });
-    return this.#background.send(message);
+    if (!response.ok) return response;
+    if (isEventStream(response) && (request || init.method === 'GET')) {
+      return tapEvents(response, init, request ? this.#answerListener(request) : this.#serverListener());
+    }
+    if (request) await this.#readJson(response, request);
+    else await response.body?.cancel();
+    // The SDK expects nothing more of a 202, and finds the session's id in the headers.
+    return new Response(null, { status: 202, headers: response.headers });
   }
 
-  async #request(
-    request: JSONRPCRequest,
-    { headers, requestSignal }: TransportSendOptions = {},
+  async #readJson(response: Response, request: OpenRequest): Promise<void> {
+    const text = await readText(response, MAX_MESSAGE_BYTES).catch((error: unknown) => {
+      throw error instanceof McpChatError ? error : new Dropped();
+    });
+    this.read(text, request);
+    request.end(notMcp(response));
+  }
+
+  #answerListener(request: OpenRequest): StreamListener {
+    return {
+      message: (text) => {
+        if (!this.read(text, request)) request.end(new Malformed());
+        // If the server ends the stream itself, its socket can be used again.
+        else if (this.isAnswered(request)) setTimeout(() => request.end(), GRACE_MS).unref();
+      },
+      end: (error) => {
+        if (error || this.isAnswered(request)) request.end(error);
+      },
+    };
+  }
+
+  #serverListener(): StreamListener {
+    if (this.#serverStream === 'none') this.#serverStream = 'open';
+    return {
+      message: (text) => {
+        if (!this.read(text)) this.report('message-malformed', 'A message that is not JSON was ignored.');
+      },
+      end: (error) => {
+        this.#serverStream = 'broken';
+        if (error) this.tell(`A message from ${this.context.name()} was lost. ${error.message}`);
+      },
+    };
+  }
+
+  /** A refusal may mean that the session has expired, or it may hold the answer. */
+  async #readRefusal(
+    error: unknown,
+    request: OpenRequest,
+    url: string | URL,
+    init: RequestInit,
   ): Promise<void> {
-    const { id, method } = request;
-    const transport = this.#transport((url, init = {}) => this.#fetchAnswer(request, url, init));
-    this.#exchanges.set(String(id), transport);
-    requestSignal?.addEventListener('abort', () => this.abandon(id));
-    try {
-      // The SDK reports a stream's end once it has tried to resume it, if the server allows that.
-      await transport.send(request, { headers, onRequestStreamEnd: () => this.#giveUp(id, DROPPED) });
-    } catch (error) {
-      if (error instanceof Refusal && this.#isAnswer(error, method)) {
-        this.receive({
-          jsonrpc: '2.0',
-          id,
-          error: error.rpcError ?? { code: INTERNAL_ERROR, message: error.message },
-        });
-      }
-      const answered = !this.pending.has(String(id));
-      this.abandon(id);
-      if (!answered) throw error;
+    // A server that has forgotten a session should answer 404, and many answer 400. Either may also be
+    // about the request itself, so a ping has to be refused too before we say that it never ran.
+    if (!this.isStateless && hasStatus(error, 400, 404)) {
+      this.trace('sent', 'message', PING);
+      const ping = { ...init, body: JSON.stringify(PING), signal: request.signal };
+      const outcome = await this.fetcher.fetch(url, ping, 'none').catch((refusal: unknown) => refusal);
+      if (hasStatus(outcome, 400, 404)) throw new SessionExpired();
+    }
+    if (error instanceof Refusal && this.#isAnswer(error, request.method)) {
+      const { rpcError = { code: INTERNAL_ERROR, message: error.message } } = error;
+      this.receive({ jsonrpc: '2.0', id: request.id, error: rpcError });
     }
   }
 
@@ -105,57 +118,5 @@ export class StreamableTransport extends HttpTransport {
     if (status < 400 || status > 500 || [401, 403, 429].includes(status)) return false;
     if (method === 'server/discover') return this.context.options.protocol === 'auto' || status === 400;
     return rpcError !== undefined && method !== 'initialize';
-  }
-
-  /** Runs for the POST, and again for each GET that resumes its stream. */
-  async #fetchAnswer(
-    { id, method }: JSONRPCRequest,
-    url: string | URL,
-    init: RequestInit,
-  ): Promise<Response> {
-    const response = await this.fetcher.fetch(url, init, 'login').catch(async (error: unknown) => {
-      throw init.method === 'POST' && (await this.#sessionIsGone(error, url, init))
-        ? new SessionExpired()
-        : error;
-    });
-    if (!response.ok) return response;
-    if (method === 'initialize') this.#sessionId ??= response.headers.get('mcp-session-id') ?? undefined;
-    if (isEventStream(response)) {
-      return tapEvents(response, init, {
-        message: (text) => {
-          if (!this.read(text, id)) this.#giveUp(id, MALFORMED);
-          else if (!this.pending.has(String(id))) setTimeout(() => this.abandon(id), GRACE_MS).unref();
-        },
-        end: (error) => {
-          if (error || !this.pending.has(String(id))) this.#giveUp(id, error?.message ?? DROPPED);
-        },
-      });
-    }
-    const text = await readText(response, MAX_MESSAGE_BYTES).catch((error: unknown) => {
-      throw error instanceof McpChatError ? error : new McpChatError('server', DROPPED);
-    });
-    this.read(text, id);
-    // Thrown, so that a wrong URL is not taken for a legacy server's way of turning down the probe.
-    if (isPage(response) && this.pending.has(String(id))) throw new McpChatError('server', notMcp(response));
-    this.#giveUp(id, MALFORMED);
-    return new Response(null, { status: 202 });
-  }
-
-  /**
-   * A server that has forgotten a session should answer 404, and many answer 400. Either may also
-   * be about the request itself, so a ping has to be refused too before we say that it never ran.
-   */
-  async #sessionIsGone(error: unknown, url: string | URL, init: RequestInit): Promise<boolean> {
-    const isSign = (sign: unknown): boolean => sign instanceof Refusal && [400, 404].includes(sign.status);
-    if (this.#sessionId === undefined || !isSign(error)) return false;
-    this.trace('sent', 'message', JSON.parse(PING));
-    return this.fetcher.fetch(url, { ...init, body: PING }, 'none').then(() => false, isSign);
-  }
-
-  /** Fails a request, unless it has its answer, and lets go of its connection. */
-  #giveUp(id: RequestId, reason: string): void {
-    if (this.pending.get(String(id)) === 'server/discover') this.report('probe-ignored', PROBE_UNANSWERED);
-    this.fail(id, reason);
-    this.abandon(id);
   }
 }

@@ -1,15 +1,18 @@
-import { computeScopeUnion, type FetchLike, isStrictScopeSuperset } from '@modelcontextprotocol/client';
-import { quote } from 'shlex';
+import type { FetchLike } from '@modelcontextprotocol/client';
 import { McpChatError, messageOf } from '../../base/errors.ts';
-import { Queue } from '../../base/waiting.ts';
+import { cancelled, Queue } from '../../base/waiting.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
+import type { ServerContext } from '../context.ts';
 import { type ServerSecrets, withoutQuery } from '../http/secrets.ts';
-import type { AuthOptions, ConnectionContext } from '../options.ts';
-import { logIn, refresh } from './obtain-tokens.ts';
+import type { AuthOptions } from '../options.ts';
+import { Attempt } from './attempt.ts';
+import { logInWithBrowser } from './browser-login.ts';
 import type { OAuthClient } from './provider.ts';
+import { covers, hasChosenScopes, scopeToRequest } from './scopes.ts';
 import { type Grant, TokenFile } from './token-file.ts';
+import { logInAsClient, refresh } from './without-browser.ts';
 
-/** How a token was come by. */
+/** How we got a token. A step-up is a login for a wider scope. */
 export type Renewal = 'refresh' | 'login' | 'step-up';
 
 /** Why a request was refused, and what may be done about it. */
@@ -23,31 +26,34 @@ export interface Challenge {
   signal?: AbortSignal;
 }
 
-interface Setting {
+interface LoginOptions {
   spec: HttpSpec;
   auth: AuthOptions;
-  context: ConnectionContext;
+  context: ServerContext;
   secrets: ServerSecrets;
   fetch: FetchLike;
 }
 
 /** Holds the OAuth token of one server, and gets another when that is refused. */
 export class Login {
-  readonly #setting: Setting;
+  readonly #options: LoginOptions;
   readonly #file: TokenFile;
-  /** Requests that are refused together take turns, and the later ones find the first one's token. */
+  /** Requests that are refused together wait in line, so the later ones find the first one's token. */
   readonly #renewals = new Queue();
   #loaded?: Promise<void>;
   #grant?: Grant;
   #source: Renewal = 'refresh';
   /** The token that the file held when we last looked. */
   #onDisk?: string;
+  /** The authorization server that the user's client was first used with. */
+  #issuer?: string;
   #failure?: unknown;
 
-  constructor(setting: Setting) {
-    this.#setting = setting;
-    this.#file = new TokenFile(setting.auth.home, setting.spec.url);
-    setting.secrets.add(setting.spec.clientSecret);
+  constructor(options: LoginOptions) {
+    const { spec, auth, secrets } = options;
+    this.#options = options;
+    this.#file = new TokenFile(auth.home, spec.url, spec.clientCredentials ? spec.clientId : undefined);
+    secrets.add(spec.clientSecret);
   }
 
   async token(): Promise<string | undefined> {
@@ -61,71 +67,74 @@ export class Login {
     return this.#renewals.run(async () => {
       // A user who has just said no is not asked again for each request in the queue.
       if (this.#failure !== earlierFailure) throw this.#failure;
-      return this.#renew(challenge).catch((error: unknown) => {
+      try {
+        await this.#renew(challenge);
+        return challenge.needsScope ? 'step-up' : this.#source;
+      } catch (error) {
         if (challenge.mayAsk && !challenge.signal?.aborted) this.#failure = error;
         throw error;
-      });
+      }
     });
   }
 
-  async #renew(challenge: Challenge): Promise<Renewal> {
-    const { resourceMetadataUrl, signal, needsScope } = challenge;
-    const attempt = { ...this.#setting, resourceMetadataUrl, signal };
+  async #renew(challenge: Challenge): Promise<void> {
+    const { spec, auth, context } = this.#options;
+    const { resourceMetadataUrl, signal } = challenge;
+    const attempt = (): Attempt => new Attempt({ ...this.#options, resourceMetadataUrl, signal });
     const renewed = await this.#file.locked(async () => {
       await this.#load();
       if (this.#hasBetterToken(challenge)) return true;
       const grant =
-        challenge.mayRefresh && this.#grant?.refreshToken && (await refresh(attempt, this.#grant));
+        challenge.mayRefresh && this.#grant?.refreshToken && (await refresh(attempt(), this.#grant));
       if (grant) await this.#keep(grant, 'refresh');
       return Boolean(grant);
     }, signal);
-    if (renewed) return needsScope ? 'step-up' : this.#source;
+    if (renewed) return;
+    if (signal?.aborted) throw cancelled();
 
-    const { auth, context } = this.#setting;
-    const { showLogin } = auth;
-    if (!showLogin || !challenge.mayAsk) throw this.#needsTerminal(challenge);
-    signal?.throwIfAborted();
-    const grant = await logIn(attempt, {
-      scope: needsScope ? computeScopeUnion(this.#grant?.scope, challenge.scope) : challenge.scope,
-      clientFor: (issuer) => this.#givenClient(issuer),
-      ask: (url, wait) =>
-        context.whileAsking(() => {
-          showLogin(url, context.name());
-          return wait();
-        }),
+    const scope = scopeToRequest(spec, challenge, this.#grant);
+    const clientFor = (issuer: string): OAuthClient | undefined => this.#givenClient(issuer);
+    if (spec.clientCredentials) return this.#keep(await logInAsClient(attempt(), scope, clientFor), 'login');
+    if (!auth.showLogin || !challenge.mayAsk) throw needsUser(challenge, auth);
+    const grant = await logInWithBrowser(attempt(), {
+      scope,
+      clientFor,
+      showPage: (url) => auth.showLogin?.(url, context.name()),
+      whileAsking: (ask) => context.whileAsking(ask),
     });
     await this.#keep(grant, 'login');
-    return needsScope ? 'step-up' : 'login';
   }
 
   #hasBetterToken({ refusedToken, needsScope, scope }: Challenge): boolean {
     if (!this.#grant || this.#grant.accessToken === refusedToken) return false;
-    return !needsScope || !isStrictScopeSuperset(scope, this.#grant.scope);
+    return !needsScope || covers(this.#grant.scope, scope);
   }
 
-  /** Without one, each login registers anew: a forgotten registration would only show in the browser. */
+  /** Without one, each login registers anew, because only the browser would show that one was forgotten. */
   #givenClient(issuer: string): OAuthClient | undefined {
-    const { clientId, clientSecret, url } = this.#setting.spec;
+    const { clientId, clientSecret, url } = this.#options.spec;
     if (!clientId) return undefined;
-    if (this.#grant && this.#grant.issuer !== issuer) {
-      const message = `${withoutQuery(url)} now names another authorization server than the one that its client ID was used with. If you expected that, run \`mcp-chat logout\` with its URL.`;
-      throw new McpChatError('connect', message);
-    }
-    return { clientId, clientSecret };
+    this.#issuer ??= issuer;
+    if (this.#issuer === issuer) return { clientId, clientSecret };
+    const message = `${withoutQuery(url)} now names another authorization server than the one that its client ID was used with.`;
+    throw new McpChatError('connect', message, { advice: ['logout'] });
   }
 
   /** Takes up what an earlier run, or another process, has saved. */
   async #load(): Promise<void> {
-    const { spec, secrets } = this.#setting;
+    const { spec, auth, secrets } = this.#options;
     const stored = await this.#file.read();
     if (!stored || stored.accessToken === this.#onDisk) return;
     if (spec.clientId && stored.clientId !== spec.clientId) return;
+    this.#issuer ??= stored.issuer;
+    const canLogIn = spec.clientCredentials || auth.showLogin;
+    if (canLogIn && !hasChosenScopes(spec, stored)) return;
     secrets.add(stored.accessToken, stored.refreshToken, stored.clientSecret);
     [this.#grant, this.#source, this.#onDisk] = [stored, 'refresh', stored.accessToken];
   }
 
   async #keep(grant: Grant, source: Renewal): Promise<void> {
-    const { spec, context } = this.#setting;
+    const { spec, context } = this.#options;
     [this.#grant, this.#source] = [grant, source];
     try {
       // A secret that the user gave stays wherever they keep it.
@@ -136,14 +145,12 @@ export class Login {
       context.emit({ type: 'notice', message });
     }
   }
+}
 
-  #needsTerminal({ needsScope }: Challenge): McpChatError {
-    const { url, clientId } = this.#setting.spec;
-    const command = `mcp-chat shell --url ${quote(withoutQuery(url))}${clientId ? ` --client-id ${quote(clientId)}` : ''}`;
-    const query = new URL(url).search ? ", with the URL's query string put back" : '';
-    const message = needsScope
-      ? `This needs a permission that the login lacks (HTTP 403). At a terminal, run \`${command}\`${query}, and ask for the same there.`
-      : `The server needs a login (HTTP 401). Run \`${command}\` at a terminal${query}; later runs reuse it. If it takes a key instead, use --header "Authorization: Bearer KEY".`;
-    return new McpChatError('connect', message);
-  }
+function needsUser({ needsScope }: Challenge, { howToLogIn }: AuthOptions): McpChatError {
+  const sentences = needsScope
+    ? ['This needs a permission that the login lacks (HTTP 403).', howToLogIn, 'Do the same thing there.']
+    : ['The server needs a login (HTTP 401).', howToLogIn];
+  const message = howToLogIn ? sentences.join(' ') : (sentences[0] ?? '');
+  return new McpChatError('connect', message, { advice: needsScope ? [] : ['use-auth-header'] });
 }

@@ -15,16 +15,16 @@ export interface ProviderOptions {
   redirectUrl: string;
   state?: string;
   secrets: ServerSecrets;
-  /** Who we are to this authorization server. Given nothing, the SDK registers a client. */
-  clientFor(issuer: string): OAuthClient | undefined;
-  /** What to refresh. */
+  /** Without one, the SDK registers a client. */
+  client?: OAuthClient;
+  /** The grant to refresh. */
   previous?: Grant;
 }
 
 /** What the SDK's `auth()` reads and writes in one refresh or one login. It keeps all of it in memory. */
 export class Provider implements OAuthClientProvider {
   readonly sdkLogger = {};
-  /** The outcome: tokens, or first a page to log in on. */
+  /** `auth()` leaves either tokens here, or a page on which the user must log in first. */
   grant?: Grant;
   loginUrl?: URL;
 
@@ -37,6 +37,7 @@ export class Provider implements OAuthClientProvider {
   constructor(options: ProviderOptions) {
     this.#options = options;
     this.#previous = options.previous;
+    this.#client = options.client;
   }
 
   get redirectUrl(): string {
@@ -63,9 +64,7 @@ export class Provider implements OAuthClientProvider {
   }
 
   clientInformation(context?: OAuthClientInformationContext): StoredOAuthClientInformation | undefined {
-    if (!context) return undefined;
-    this.#client ??= this.#options.clientFor(context.issuer);
-    if (!this.#client) return undefined;
+    if (!context || !this.#client) return undefined;
     const { clientId, clientSecret, clientAuthMethod } = this.#client;
     return {
       issuer: context.issuer,

@@ -1,18 +1,17 @@
 import { createHash } from 'node:crypto';
-import { mkdir, readFile, rm, stat } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { McpChatError, messageOf, systemCodeOf } from '../../base/errors.ts';
 import { isObject, parseJson } from '../../base/json.ts';
+import { untilAborted } from '../../base/waiting.ts';
 import { withoutQuery } from '../http/secrets.ts';
 
 const VERSION = 1;
-/** A lock this old was left by a process that died. */
-const STALE_LOCK_MS = 10_000;
 
 /** What one login gave us. */
 export interface Grant {
-  /** The authorization server, which alone is sent the client's secret and the refresh token. */
+  /** The authorization server, the only party that gets the client's secret and the refresh token. */
   issuer: string;
   clientId: string;
   clientSecret?: string;
@@ -28,11 +27,12 @@ export class TokenFile {
   readonly path: string;
   readonly #url: URL;
 
-  constructor(home: string, url: string) {
+  /** A client that logs in as itself gets its own file, so that it never replaces the user's login. */
+  constructor(home: string, url: string, clientId?: string) {
     this.#url = new URL(url);
     this.#url.hash = '';
-    const name = createHash('sha256').update(this.#url.href).digest('hex').slice(0, 32);
-    this.path = join(home, 'tokens', `${name}.json`);
+    const suffix = clientId === undefined ? '' : `-${hash(clientId)}`;
+    this.path = join(home, 'tokens', `${hash(this.#url.href)}${suffix}.json`);
   }
 
   /** A file that is missing or damaged only means logging in again. */
@@ -65,26 +65,34 @@ export class TokenFile {
 
   /** A refresh token may work only once, so two processes must not spend the same one. */
   async locked<T>(work: () => Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-    const lock = `${this.path}.lock`;
-    const release = (): Promise<void> => rm(lock, { recursive: true, force: true });
-    // Any other failure means that no process can save a token here, so there is nothing to guard.
-    while ((await mkdir(lock, { mode: 0o700 }).catch(systemCodeOf)) === 'EEXIST') {
-      const held = await stat(lock).catch(() => undefined);
-      if (held && Math.abs(Date.now() - held.mtimeMs) > STALE_LOCK_MS) await release();
-      else await sleep(25, undefined, { signal });
+    // The library keeps the lock fresh while we hold it, and takes over one that is 10 s stale.
+    const { default: lockfile } = await import('proper-lockfile');
+    // If we lose the lock all the same, as in a long sleep, the worst outcome is another login.
+    const options = { realpath: false, onCompromised: (): void => {} };
+    for (;;) {
+      const release = await lockfile.lock(this.path, options).catch(systemCodeOf);
+      if (typeof release === 'function') return work().finally(() => release().catch(() => {}));
+      // Any other failure means that no process can save a token here, so there is nothing to guard.
+      if (release !== 'ELOCKED') return work();
+      await untilAborted(sleep(25), signal);
     }
-    return work().finally(() => release().catch(() => {}));
   }
 }
 
-/** Gives whether there was a login to forget. */
+/** Forgets the user's login to this URL, and those of clients. Returns whether there was any. */
 export async function forgetTokens(home: string, url: string): Promise<boolean> {
   const { path } = new TokenFile(home, url);
   try {
-    await rm(path);
-    return true;
+    const names = await readdir(dirname(path));
+    const own = names.filter((name) => name.startsWith(basename(path, '.json')) && name.endsWith('.json'));
+    await Promise.all(own.map((name) => rm(join(dirname(path), name), { force: true })));
+    return own.length > 0;
   } catch (error) {
     if (['ENOENT', 'ENOTDIR'].includes(systemCodeOf(error) ?? '')) return false;
     throw new McpChatError('config', `Could not forget the tokens: ${messageOf(error)}`, { cause: error });
   }
+}
+
+function hash(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 32);
 }
