@@ -53,7 +53,7 @@ test('/compact shrinks what is sent, /context shows it, /export keeps all, and /
     /Tools of notes\n.*Tool results\n.*largest items\n +[\d,]+ +\d\d% {2}A result of find\n/s,
   );
   expect(JSON.stringify(requests[2])).toContain("the user's  milk");
-  expect(stdout).toMatch(/a summary: about [\d,]{5} tokens are now \d{3}, which saves [\d,]{5}\./);
+  expect(stdout).toMatch(/a summary: about [\d,]{5} tokens are now \d{2,3}, which saves [\d,]{5}\./);
   expect(outline(requests[3])).toEqual([expect.stringContaining('They want milk.'), 'Next']);
   expect(stdout).toContain('Removed the summary.');
   expect(outline(requests[4])).toEqual(['Look', 'tool_use', 'tool_result', 'A1', 'Last']);

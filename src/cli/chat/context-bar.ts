@@ -1,5 +1,5 @@
 import { formatNumber } from '../../base/text.ts';
-import type { ContextUse } from '../../chat/window/context-use.ts';
+import type { ContextPart, ContextUse } from '../../chat/window/context-use.ts';
 import { clip } from '../../terminal/layout.ts';
 import { blue, bold, cyan, dim, green, lines, magenta, type Text, yellow } from '../../terminal/text.ts';
 import { percent } from './usage.ts';
@@ -38,26 +38,22 @@ export function showContext({ total, window, parts: all, largest }: ContextUse, 
   ]);
 }
 
-/** Every part gets at least one cell, which the largest stretch of the bar pays for. */
-function bar(parts: ContextUse['parts'], whole: number, width: number): Text {
-  const cells = parts.map(({ tokens }) => Math.max(1, Math.round((tokens / whole) * width)));
-  const excess = cells.reduce((sum, length) => sum + length, -width);
-  const longest = cells.indexOf(Math.max(...cells));
-  const stretches = parts.map(({ kind }, index) => {
-    const length = (cells[index] ?? 0) - (index === longest ? Math.max(excess, 0) : 0);
-    return LOOKS[kind].colour(LOOKS[kind].cell.repeat(Math.max(length, 1)));
-  });
-  return [stretches, dim(FREE.repeat(Math.max(-excess, 0)))];
+/** Every part gets at least one cell, which the longest stretches of the bar pay for. */
+function bar(parts: ContextPart[], whole: number, width: number): Text {
+  const stretches = parts.map(({ kind, tokens }) => ({ ...LOOKS[kind], length: Math.ceil((tokens * width) / whole) }));
+  let free = stretches.reduce((left, { length }) => left - length, width);
+  for (; free < 0; free++) stretches.reduce((a, b) => (b.length > a.length ? b : a)).length--;
+  return [stretches.map(({ cell, colour, length }) => colour(cell.repeat(length))), dim(FREE.repeat(free))];
 }
 
 /** With many servers, those whose tools take the least share one row. */
-function withFewServers(parts: ContextUse['parts']): ContextUse['parts'] {
+function withFewServers(parts: ContextPart[]): ContextPart[] {
   const servers = parts.filter(({ kind }) => kind === 'tools').sort((a, b) => b.tokens - a.tokens);
   if (servers.length > MAX_SERVERS) {
     const others = servers.splice(MAX_SERVERS - 1);
     const tokens = others.reduce((sum, part) => sum + part.tokens, 0);
     servers.push({ kind: 'tools', label: `Tools of ${others.length} other servers`, tokens });
   }
-  const isLater = ({ kind }: ContextUse['parts'][number]): boolean => kind !== 'system' && kind !== 'tools';
+  const isLater = ({ kind }: ContextPart): boolean => kind !== 'system' && kind !== 'tools';
   return [...parts.filter(({ kind }) => kind === 'system'), ...servers, ...parts.filter(isLater)];
 }

@@ -17,7 +17,7 @@ export function historyCommands(chat: Chat, sender: QuerySender): Commands {
     if (attachment) return { text: `Removed ${attachment.name} from the next query.` };
     const exchange = chat.conversation.undo();
     if (!exchange) return { text: 'There is nothing to undo.' };
-    if (exchange.isSummary) return { text: 'Removed the summary. The model gets what it replaced again.' };
+    if (exchange.isSummary) return { text: 'Removed the summary. The model gets the earlier history again.' };
     const note = sideEffectsNote('That query', { exchange }, context.servers);
     context.terminal.say(
       lines([`Removed from history: ${excerpt(exchange.query, 200)}`, note && yellow(note)]),
