@@ -67,7 +67,7 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
     terminal.type('Tidy up\ry\rye');
     await terminal.answer(QUESTION, 'n');
 
-    await terminal.shows(/Left alone\.\n.*\n\nQuery: y\nWhy\?\n.*\n\nQuery: ye$/);
+    await terminal.shows(/Left alone\.\n(.+\n)+\nQuery: y\nWhy\?\n(.+\n)+\nQuery: ye$/);
     expect(calls()).toEqual([]);
   });
 });

@@ -25,7 +25,7 @@ test('talks through server-everything', async () => {
     source: expect.objectContaining({ media_type: 'image/png' }),
   });
   expect(JSON.parse(resultText(structured))).toHaveProperty('temperature');
-  expect(resultText(links)).toMatch(/\[unsupported result type: resource_link\] demo:/);
+  expect(resultText(links)).toMatch(/\[resource link\] demo:.*\nname: /);
   expect(stdout).toMatch(/2025-11-25.*They work\..*Welcome\./s);
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
 });

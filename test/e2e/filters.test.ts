@@ -83,11 +83,11 @@ test('with no terminal, a legacy server is declined in call, the explorer and th
   const tool = 'trigger-elicitation-request';
   const api = await standIn([call(tool), (request) => say(resultText(lastResults(request)[0]))]);
 
-  for (const { stdout, stderr } of [
-    await run(['call', tool, ...server]),
-    await run(['shell', ...server], { input: `call ${tool}\n` }),
-    await run(['-y', ...server], { env: api.env, input: 'Ask me\n' }),
-  ]) {
+  for (const { stdout, stderr } of await Promise.all([
+    run(['call', tool, ...server]),
+    run(['shell', ...server], { input: `call ${tool}\n` }),
+    run(['-y', ...server], { env: api.env, input: 'Ask me\n' }),
+  ])) {
     expect(stdout).toContain('"action": "decline"');
     expect(stderr).toContain('There is no terminal');
   }

@@ -140,9 +140,9 @@ test('only -p - reads stdin, and neither saves', async () => {
   const api = await standIn(() => say('Yes.'));
   const options = { env: api.env, cwd: scratchFolder() };
 
-  await run(['-p', '-', '--demo'], { ...options, input: 'Two\nlines?\n' });
+  await run(['-p', '-', ...pinger().argv], { ...options, input: 'Two\nlines?\n' });
   // Its stdin stays open, so reading it would never end.
-  await start(['-p', 'Typed?', '--demo'], options).done;
+  await start(['-p', 'Typed?', ...pinger().argv], options).done;
 
   expect(api.requests.map(({ messages }) => messages[0].content[0].text)).toEqual(['Two\nlines?', 'Typed?']);
   expect((await run(['conversations', '--json'], options)).json()).toEqual({ conversations: [] });
@@ -155,8 +155,9 @@ test.each([
   ['turn_limit', 4, call('absent'), '', '[Stopped after 1 tool-use turns]\n--max-turns allows more.'],
   ['failed', 1, { status: 401, message: 'invalid x-api-key' }, '', 'Error: '],
 ])('the outcome %s exits %i', async (outcome, code, reply, stdout, notice) => {
-  const plain = await ask(() => reply, ['--max-turns', '1']);
-  const json = await ask(() => reply, ['--max-turns', '1', '--json']);
+  const [plain, json] = await Promise.all(
+    [[], ['--json']].map((flags) => ask(() => reply, ['--max-turns', '1', ...flags])),
+  );
 
   expect(plain).toMatchObject({ code, stdout, stderr: expect.stringContaining(notice) });
   expect([json.code, json.json().outcome, json.json().error?.code]).toEqual([

@@ -41,7 +41,7 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
       output_tokens: 56,
     };
     const api = await standIn([{ ...say(markdown), chunkSize: 3, usage }]);
-    const terminal = atTerminal(['--demo'], { columns, env: api.env });
+    const terminal = atTerminal(scriptedServer().argv, { columns, env: api.env });
 
     const answer = await terminal.enter('Plan my day');
 
@@ -62,7 +62,7 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
       { ...say(PROSE), fault: 'hang' },
       { ...say(table), fault: 'hang' },
     ]);
-    const terminal = atTerminal(['--demo'], { columns, env: api.env });
+    const terminal = atTerminal(scriptedServer().argv, { columns, env: api.env });
     await terminal.answer('Query:', 'One');
     await terminal.shows('The quick brown fox');
     terminal.type(KEY.ctrlC);

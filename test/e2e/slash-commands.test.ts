@@ -71,12 +71,15 @@ test('/undo, /retry, /model, /usage and /clear', async () => {
     cache_creation_input_tokens: 0,
     output_tokens: 5,
   };
-  const { enter, sent, api } = await chat([
-    ...['A1', 'A2', 'A3', 'A4'].map((answer) => ({ ...say(answer), usage })),
-    { status: 400, message: 'Bad day' },
-    say('A5'),
-    say('A6'),
-  ]);
+  const { enter, sent, api } = await chat(
+    [
+      ...['A1', 'A2', 'A3', 'A4'].map((answer) => ({ ...say(answer), usage })),
+      { status: 400, message: 'Bad day' },
+      say('A5'),
+      say('A6'),
+    ],
+    { server: scriptedServer().argv },
+  );
   await enter('Q1');
   await enter('Q2');
   expect(await enter('/undo')).toBe('Removed from history: Q2');

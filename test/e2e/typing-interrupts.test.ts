@@ -66,7 +66,7 @@ test('Ctrl-C cancels a call in the explorer, even right behind Enter', async () 
 test.each(WIDTHS)(
   'Ctrl-C clears the line, and twice on an empty one leaves, at %i columns',
   async (columns) => {
-    const terminal = atTerminal(['shell', '--demo'], { columns });
+    const terminal = atTerminal(['shell', ...scriptedServer().argv], { columns });
     await terminal.ready();
     const before = terminal.text();
 

@@ -7,21 +7,25 @@ import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 import { say } from '../support/stand-in-api.ts';
 
-async function chat({ args = [], env = {}, ...options } = {}) {
+async function chat({ args = [], env = {}, server = scriptedServer().argv, ...options } = {}) {
   const api = await standIn(() => say('Noted.'));
-  const terminal = atTerminal([...args, '--demo'], { ...options, env: { ...api.env, ...env } });
+  const terminal = atTerminal([...args, ...server], { ...options, env: { ...api.env, ...env } });
   await terminal.ready();
   const queries = () => api.requests.map(({ messages }) => messages.at(-1).content[0].text);
   return { ...terminal, queries };
 }
 
-/** Each step is the keys to type, and the line that they should give. */
+/** Each step is the keys to type, and the line that they should give at each width. */
 async function expectCompletions(terminal, prompt, steps) {
-  for (const [keys, line] of steps) {
+  for (const columns of WIDTHS) {
     await terminal.ready();
-    terminal.type(keys);
-    await terminal.endsWith(`${prompt} ${line}`);
-    terminal.type(KEY.ctrlC);
+    terminal.resize(columns);
+    for (const [keys, line] of steps) {
+      await terminal.ready();
+      terminal.type(keys);
+      await terminal.endsWith(`${prompt} ${line}`);
+      terminal.type(KEY.ctrlC);
+    }
   }
 }
 
@@ -40,7 +44,7 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
     expect(terminal.queries()).toEqual(['/clear\nquit\n\tlast\ntyped']);
   });
 
-  test('a long paste shows as a label, and is sent and recalled whole', async () => {
+  test('a long paste shows as a label, and is recalled whole; a backslash continues a line, which Ctrl-C drops', async () => {
     const terminal = await chat({ columns });
     const log = Array.from({ length: 500 }, (_, index) => `line ${index} costs $& more`).join('\n');
 
@@ -52,46 +56,42 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
     await terminal.enter(KEY.up);
 
     expect(terminal.queries()).toEqual([`Explain ${log}`, `Explain ${log}`]);
-  });
-
-  test('a backslash continues a line, and Ctrl-C drops all of it', async () => {
-    const terminal = await chat({ columns });
 
     terminal.type(`dropped\\\rtoo${KEY.ctrlC}one\\\rquit\\\rthree\r`);
 
     await terminal.shows('Query: one\\\n... quit\\\n... three\nNoted.');
-    expect(terminal.queries()).toEqual(['one\nquit\nthree']);
+    expect(terminal.queries().slice(2)).toEqual(['one\nquit\nthree']);
   });
+});
 
-  test('Tab completes in the chat', async () => {
-    const terminal = await chat({ columns, cwd: folderWith({ 'my logs/a.txt': 'A' }) });
+test('Tab completes in the chat', async () => {
+  const terminal = await chat({ server: ['--demo'], cwd: folderWith({ 'my logs/a.txt': 'A' }) });
 
-    await expectCompletions(terminal, 'Query:', [
-      ['/und\t', '/undo'],
-      ['/eff\tx\t', '/effort xhigh'],
-      ['/disable con\t', '/disable convert_temperature'],
-      ['/attach my\t\t', '/attach my\\ logs/a.txt'],
-      ['/call con\tv\t3 f\tk\tt\tc\t', '/call convert_temperature value=3 from=kelvin to=celsius'],
-      ['/prompt w\t\t', '/prompt what_to_wear place='],
-      ['Sum up (@wea\t', 'Sum up (@weather://about'],
-      ['/etc/hosts and @w\t', '/etc/hosts and @weather://about'],
-      ['plain\t words', 'plain words'],
-      ['/tools get_\t', '/tools get_'],
-    ]);
-    expect(terminal.text()).toMatch(/get_forecast +get_alerts\n/);
-  });
+  await expectCompletions(terminal, 'Query:', [
+    ['/und\t', '/undo'],
+    ['/eff\tx\t', '/effort xhigh'],
+    ['/disable con\t', '/disable convert_temperature'],
+    ['/attach my\t\t', '/attach my\\ logs/a.txt'],
+    ['/call con\tv\t3 f\tk\tt\tc\t', '/call convert_temperature value=3 from=kelvin to=celsius'],
+    ['/prompt w\t\t', '/prompt what_to_wear place='],
+    ['Sum up (@wea\t', 'Sum up (@weather://about'],
+    ['/etc/hosts and @w\t', '/etc/hosts and @weather://about'],
+    ['plain\t words', 'plain words'],
+    ['/tools get_\t', '/tools get_'],
+  ]);
+  expect(terminal.text()).toMatch(/get_forecast +get_alerts\n/);
+});
 
-  test("Tab in the explorer asks for a server's completions", async () => {
-    const terminal = atTerminal(['shell', '-q', '--', ...referenceServer('everything')], { columns });
+test("Tab in the explorer asks for a server's completions", async () => {
+  const terminal = atTerminal(['shell', '-q', '--', ...referenceServer('everything')]);
 
-    await expectCompletions(terminal, 'mcp>', [
-      ['prompt compl\td\tEn\tn\tB\t', 'prompt completable-prompt department=Engineering name=Bob'],
-      ['read demo://resource/dynamic/t\t', 'read demo://resource/dynamic/text/'],
-      ['read demo://resource/static/document/arch\t', 'read demo://resource/static/document/architecture.md'],
-      ['call get-annot\tm\te\ti\tt\t', 'call get-annotated-message messageType=error includeImage=true'],
-      ['call "unclosed \tx', 'call "unclosed x'],
-    ]);
-  });
+  await expectCompletions(terminal, 'mcp>', [
+    ['prompt compl\td\tEn\tn\tB\t', 'prompt completable-prompt department=Engineering name=Bob'],
+    ['read demo://resource/dynamic/t\t', 'read demo://resource/dynamic/text/'],
+    ['read demo://resource/static/document/arch\t', 'read demo://resource/static/document/architecture.md'],
+    ['call get-annot\tm\te\ti\tt\t', 'call get-annotated-message messageType=error includeImage=true'],
+    ['call "unclosed \tx', 'call "unclosed x'],
+  ]);
 });
 
 test('the keys for a new line give one, and no other sequence is typed', async () => {
@@ -121,7 +121,7 @@ test('Tab escapes spaces, corrects letter case, and fills in a template', async 
   const terminal = atTerminal(['shell', ...server.argv]);
 
   await expectCompletions(terminal, 'mcp>', [['read repo://ada/\t', 'read repo://ada/ada-site']]);
-  expect(await terminal.enter('call g\tc\tnew\tY\t')).toBe('{"cities":["New York"]}');
+  expect(JSON.parse(await terminal.enter('call g\tc\tnew\tY\t'))).toEqual({ cities: ['New York'] });
 });
 
 test('Ctrl-C during a slow Tab cancels it, and keys typed behind one are kept', async () => {
@@ -142,7 +142,7 @@ test('Ctrl-C during a slow Tab cancels it, and keys typed behind one are kept', 
 });
 
 test('the arguments of /call and /prompt may be pasted on several lines', async () => {
-  const terminal = await chat();
+  const terminal = await chat({ server: ['--demo'] });
 
   terminal.paste('/call convert_temperature {\n "value": 0,\n "from": "celsius", "to": "kelvin"\n}\n');
   terminal.type(KEY.enter);

@@ -102,6 +102,10 @@ export function openTerminal(
     endsWith,
     /** Waits for an empty prompt. */
     ready,
+    resize(width: number) {
+      emulator.resize(width, size.rows);
+      child.resize(width, size.rows);
+    },
     /** Marks it only if the program has asked for that, as a terminal does. */
     paste(pasted: string) {
       const keys = pasted.replaceAll('\n', '\r');
@@ -114,7 +118,7 @@ export function openTerminal(
       type(`${words}\r`);
       await expect.poll(cursorRow).toBeGreaterThan(before);
     },
-    /** Types a line at the prompt, and gives all that is printed before the next prompt. */
+    /** Types a line at the prompt, and returns all that is printed before the next prompt. */
     async enter(line: string) {
       await ready();
       const before = text().split('\n').length;

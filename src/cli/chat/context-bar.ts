@@ -40,7 +40,10 @@ export function showContext({ total, window, parts: all, largest }: ContextUse, 
 
 /** Every part gets at least one cell, which the longest stretches of the bar pay for. */
 function bar(parts: ContextPart[], whole: number, width: number): Text {
-  const stretches = parts.map(({ kind, tokens }) => ({ ...LOOKS[kind], length: Math.ceil((tokens * width) / whole) }));
+  const stretches = parts.map(({ kind, tokens }) => ({
+    ...LOOKS[kind],
+    length: Math.ceil((tokens * width) / whole),
+  }));
   let free = stretches.reduce((left, { length }) => left - length, width);
   for (; free < 0; free++) stretches.reduce((a, b) => (b.length > a.length ? b : a)).length--;
   return [stretches.map(({ cell, colour, length }) => colour(cell.repeat(length))), dim(FREE.repeat(free))];
