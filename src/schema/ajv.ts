@@ -52,7 +52,7 @@ function forAjv(root: JsonObject): JsonObject {
 }
 
 /** The same text for equal JSON values, whatever the order of their keys. */
-function fingerprint(value: unknown): string {
+export function fingerprint(value: unknown): string {
   if (typeof value !== 'object') return JSON.stringify(value);
   return JSON.stringify(value, (_key, part: unknown) =>
     isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
