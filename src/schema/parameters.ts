@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from '../base/json.ts';
 import { branchesOf, choicesOf, type Outline, outliner } from './outline.ts';
-import { allowsOthers, fieldSchema, shapeOf } from './shape.ts';
+import { fieldSchema, shapeOf } from './shape.ts';
 import { upgradeSchema } from './upgrade.ts';
 
 /** One property of a schema, as a person needs to see it. */
@@ -28,13 +28,6 @@ export function parametersOf(schema: JsonObject): Parameter[] {
   return Array.from(fields, ([name, field]) =>
     toParameter(name, required.has(name), outline(fieldSchema({ ...field, open: false }))),
   );
-}
-
-/** The keys that the top level does not declare: none if the schema has no `properties`, or says that it takes others. */
-export function unknownKeys(schema: JsonObject, keys: string[]): string[] {
-  const { fields, required, others } = shapeOf(upgradeSchema(schema).schema);
-  if (!fields || allowsOthers(others)) return [];
-  return keys.filter((key) => !fields.has(key) && !required.has(key));
 }
 
 export function toParameter(name: string, required: boolean, { schema, nullable }: Outline): Parameter {

@@ -10,6 +10,9 @@ import { call, lastResults, resultText, say } from '../support/stand-in-api.ts';
 const ACCEPT = /^Accept\? .*:$/;
 const OPEN = /^Open it in your browser\? .*:$/;
 
+/** A screen without the white space that lays out JSON. */
+const compact = (screen: string) => screen.replace(/\s/g, '');
+
 describe.each(['modern', 'legacy'])('a %s server', (era) => {
   const asker = (url = 'http://127.0.0.1:9/') => [
     '--',
@@ -58,7 +61,7 @@ describe.each(['modern', 'legacy'])('a %s server', (era) => {
 
     expect(await terminal.exited).toBe(0);
     expect(terminal.text()).toContain('"email": "b@example.com"');
-    expect(terminal.lastLine()).toBe('[{"action":"decline"}]');
+    expect(compact(terminal.text())).toMatch(/\[\{"action":"decline"\}\]$/);
   });
 
   test('asks two things in turn in the explorer, and Ctrl-C withdraws both', async () => {
@@ -67,7 +70,10 @@ describe.each(['modern', 'legacy'])('a %s server', (era) => {
     await terminal.answer(ACCEPT, 'n');
     await terminal.endsWith(ACCEPT);
     terminal.type(KEY.ctrlD);
-    await terminal.shows('[{"action":"decline"},{"action":"cancel"}]');
+    await expect.poll(() => compact(terminal.text())).toContain('[{"action":"decline"},{"action":"cancel"}]');
+    expect(await terminal.enter('inspect')).toMatch(
+      /First\?\n +You declined\..*Second\?\n +You cancelled\./s,
+    );
 
     await terminal.answer('mcp>', 'call confirm_twice');
     await terminal.endsWith(ACCEPT);
@@ -75,7 +81,7 @@ describe.each(['modern', 'legacy'])('a %s server', (era) => {
 
     await terminal.shows(/\[Cancelled\]\nmcp>$/);
     expect(await terminal.enter('servers')).toMatch(/^asker 1\.0\.0/);
-    expect(terminal.text().match(/Second\?/g)).toHaveLength(1);
+    expect(terminal.text().match(/asks: Second\?/g)).toHaveLength(1);
   });
 
   test('has a URL shown whole, opened only on yes, and never fetched', async () => {
@@ -100,7 +106,7 @@ describe.each(['modern', 'legacy'])('a %s server', (era) => {
 
     await terminal.exited;
 
-    expect(terminal.text()).toMatch(/not a web address\.\n\[\{"action":"decline"\}\]$/);
+    expect(compact(terminal.text())).toMatch(/notawebaddress\.\[\{"action":"decline"\}\]$/);
     expect(browser.opened()).toEqual([]);
   });
 
@@ -114,7 +120,7 @@ describe.each(['modern', 'legacy'])('a %s server', (era) => {
     await terminal.answer(ACCEPT, 'y');
 
     expect(await terminal.exited).toBe(0);
-    expect(terminal.lastLine()).toContain('"accept"');
+    expect(terminal.text()).toContain('"accept"');
   });
 
   test('is declined when there is no terminal', async () => {
@@ -123,10 +129,61 @@ describe.each(['modern', 'legacy'])('a %s server', (era) => {
     expect(stdout).toBe('[{"action":"decline"}]\n');
     expect(stderr).toContain('no terminal');
   });
+
+  test('has its form filled in by --answer, with types and defaults', async () => {
+    const answers = ['email=ada@example.com', 'age=36', 'days=mon', 'days=tue'].flatMap((word) => [
+      '--answer',
+      word,
+    ]);
+
+    const { code, json } = await run(['call', 'sign_up', ...answers, ...asker()]);
+
+    const content = { email: 'ada@example.com', age: 36, plan: 'p1', days: ['mon', 'tue'] };
+    expect([code, json()]).toEqual([0, [{ action: 'accept', content }]]);
+  });
 });
 
 const QUESTION = `ask('elicitation/create', { message: 'Sure?', requestedSchema: { type: 'object', properties: {} } })`;
 const answersTo = (server) => server.received().flatMap(({ result }) => result?.action ?? []);
+
+describe('--answer', () => {
+  const requestedSchema = {
+    type: 'object',
+    properties: { email: { type: 'string', format: 'email' }, age: { type: 'integer' } },
+    required: ['email'],
+  };
+
+  test.each([
+    ['form', ['email=nobody'], 2, ['cancel'], 'email must match format'],
+    ['form', ['emial=a@example.com'], 2, ['cancel'], 'Did you mean email?'],
+    ['form', ['email=a@example.com', 'aeg=3'], 2, ['accept'], 'ran without part of --answer'],
+    ['confirm', ['sure=yes'], 2, ['cancel'], "--answer '{}'"],
+    ['confirm', ['{}'], 0, ['accept'], 'Sure?'],
+    ['silent', ['a=1'], 2, [], 'showed no form'],
+  ])('for %s with %j exits %i', async (tool, words, exit, actions, message) => {
+    const server = scriptedServer(`{ tools: {
+      form: { run: () => ask('elicitation/create', ${JSON.stringify({ message: 'Who?', requestedSchema })}).then(() => text('ok')) },
+      confirm: { run: () => ${QUESTION}.then(() => text('ok')) },
+      silent: { run: () => text('ok') },
+    } }`);
+
+    const { code, stdout, stderr } = await run([
+      'call',
+      tool,
+      ...words.flatMap((word) => ['--answer', word]),
+      ...server.argv,
+    ]);
+
+    expect([code, stdout, answersTo(server)]).toEqual([exit, 'ok\n', actions]);
+    expect(stderr).toContain(message);
+  });
+
+  test('that is malformed calls nothing', async () => {
+    const server = scriptedServer(`{ tools: { silent: { run: () => text('ok') } } }`);
+    const { code } = await run(['call', 'silent', '--answer', 'yes', ...server.argv]);
+    expect([code, server.received('tools/call')]).toEqual([2, []]);
+  });
+});
 
 test('a question out of the blue puts the line being typed aside, and brings it back', async () => {
   const server = scriptedServer('{}', `process.on('SIGUSR2', () => ${QUESTION})`);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { referenceServer, run, start } from '../support/cli.ts';
-import { isRunning } from '../support/commands.ts';
+import { configOf, isRunning } from '../support/commands.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 
 /** What each line printed. */
@@ -108,4 +108,34 @@ test("shows the server's stderr as it comes, and stops the server when it is sto
 
   expect((await shell.done).code).toBe(143);
   expect(server.pids().filter(isRunning)).toEqual([]);
+});
+
+test('tools groups by server, marks app-only tools, and takes a glob or a server', async () => {
+  const config = configOf({
+    files: scriptedServer('{ tools: { read_file: {}, write_file: {}, mail: {} } }').spec,
+    mail: scriptedServer(`{ tools: { read_mail: {}, poll: { _meta: { ui: { visibility: ['app'] } } } } }`)
+      .spec,
+  });
+
+  const [{ answers }, glob, server, none] = await Promise.all([
+    explore(config, ['tools', 'tools read_*', 'tools files', 'tools mail', 'tools mail:*', 'tools poll']),
+    ...['read_*', 'files', 'send_*'].map((name) => run(['tools', name, '--json', ...config])),
+  ]);
+
+  const files = 'files: 3 tools\nread_file()\nwrite_file()\nmail()\n';
+  const mail = 'mail: 2 tools\nread_mail()\npoll() [app only]\n';
+  expect(answers.slice(0, 6).map((answer) => answer.trim())).toEqual([
+    `${files}\n${mail}`.trim(),
+    'files: 1 tool\nread_file()\n\nmail: 1 tool\nread_mail()',
+    files.trim(),
+    expect.stringMatching(/^mail\n\nParameters/),
+    mail.trim(),
+    expect.stringMatching(/^poll {2}\[app only\]/),
+  ]);
+  expect(glob.json().tools).toMatchObject([
+    { name: 'read_file', server: 'files' },
+    { name: 'read_mail', server: 'mail' },
+  ]);
+  expect(server.json().tools).toHaveLength(3);
+  expect([none.code, none.json().error.code]).toEqual([2, 'unknown_tool']);
 });

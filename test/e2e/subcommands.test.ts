@@ -47,8 +47,9 @@ describe.each([
   },
 ])('against $name', ({ server, cases }) => {
   test.each(cases)('%s', async (line, shown, path, value) => {
-    const plain = await run([...line.split(' '), ...server]);
-    const strict = await run([...line.split(' '), '--json', '--strict', ...server]);
+    const [plain, strict] = await Promise.all(
+      [[], ['--json', '--strict']].map((options) => run([...line.split(' '), ...options, ...server])),
+    );
 
     expect([plain.code, strict.code]).toEqual([0, 0]);
     expect(plain.stdout).toMatch(shown);
@@ -108,8 +109,9 @@ describe('call', () => {
     ['remove dryRun=perhaps', 2, 'bad_arguments', ''],
   ])('%s exits %i with %s', async (line, exit, code, shown) => {
     const server = tools();
-    const plain = await run(['call', ...line.split(' '), ...server.argv]);
-    const json = await run(['call', ...line.split(' '), '--json', ...server.argv]);
+    const [plain, json] = await Promise.all(
+      [[], ['--json']].map((options) => run(['call', ...line.split(' '), ...options, ...server.argv])),
+    );
 
     expect([plain.code, plain.stdout, json.code, json.json().error.code]).toEqual([exit, shown, exit, code]);
     expect(json.json().content?.[0].text ?? '').toBe(shown.trim());

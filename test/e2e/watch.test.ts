@@ -1,7 +1,11 @@
 import { mkdirSync, renameSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { getRequestListener } from '@hono/node-server';
+import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
 import { expect, test } from 'vitest';
 import { run, standIn } from '../support/cli.ts';
+import { folderWith } from '../support/commands.ts';
+import { serve } from '../support/http-servers.ts';
 import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 import { call, say } from '../support/stand-in-api.ts';
@@ -40,7 +44,7 @@ test.each(WIDTHS)('edit, save, /retry, at %i columns', async (columns) => {
   terminal.save(withTools({ find: 'precise', fresh: 'new' }));
 
   await terminal.shows(
-    /\n\nChanged: server\.mjs\nRestarted scripted\. Tools added: fresh\. Tools removed: old\. Tools changed: find\.\nQuery: \/ret$/,
+    /\n\nChanged: server\.mjs\nRestarted scripted\. Tools added: fresh\. Tools removed: old\. Tools changed: find\.\n {2}find: .*\[-vague-\]\s+\{\+precise\+\}\nQuery: \/ret$/s,
   );
   terminal.type('ry\r');
   await terminal.shows(/precise\nFound\./);
@@ -165,4 +169,58 @@ test('code that hangs at start does not hold up the save that fixes it', async (
 
   await terminal.shows('Restarted scripted. Tools changed: find.');
   expect(() => process.kill(server.pids()[1], 0)).toThrow('ESRCH');
+});
+
+test('a restart says what changed in parameters, prompts and instructions', async () => {
+  const version = (instructions, required, prompts) =>
+    `{ instructions: '${instructions}', capabilities: { tools: {}, prompts: {} },
+      tools: { add: { inputSchema: { type: 'object', properties: { title: { type: 'string' } }, required: ${JSON.stringify(required)} } } },
+      on: { 'prompts/list': () => ({ prompts: ${JSON.stringify(prompts.map((name) => ({ name })))} }) } }`;
+  const server = scriptedServer(version('Be brief', [], ['triage']));
+  const terminal = watching(server, { columns: 120 });
+  await terminal.ready();
+  await expect.poll(() => server.received('prompts/list')).toHaveLength(1);
+
+  terminal.save(version('Be thorough', ['title'], ['plan']));
+
+  await terminal.shows(
+    /Tools changed: add\. Prompts added: plan\. Prompts removed: triage\. Instructions changed\./,
+  );
+  expect(terminal.text()).toMatch(/ {2}add: .*title.*required.*\(breaking\).*\[-brief-\] \{\+thorough\+\}/s);
+  expect(await terminal.enter('reload')).toBe(
+    'Restarted scripted. Its tools, prompts and instructions are the same.',
+  );
+});
+
+test('over HTTP, a save waits for the server to come back, even if it stops late', async () => {
+  let version = '1.0.0';
+  const handler = createMcpHandler(() => {
+    const server = new McpServer({ name: 'remote', version });
+    server.registerTool('find', { description: `As of ${version}` }, () => ({ content: [] }));
+    return server;
+  });
+  const listener = getRequestListener((request) => handler.fetch(request), { overrideGlobalObjects: false });
+  const http = await serve(({ request, response }) => listener(request, response));
+  const cwd = folderWith({ 'src/server.ts': '' });
+  const terminal = atTerminal(['shell', '--watch', 'src', '--url', `${http.origin}/mcp`], { cwd });
+  const lists = () => http.seen.filter(({ message }) => message?.method === 'tools/list').length;
+  await terminal.ready();
+
+  await http.stop();
+  writeFileSync(join(cwd, 'src/server.ts'), '2');
+  await terminal.endsWith(/Reconnecting \d/);
+  version = '2.0.0';
+  await http.resume();
+  await terminal.shows('Reconnected to remote, now version 2.0.0. Tools changed: find.');
+
+  const before = lists();
+  writeFileSync(join(cwd, 'src/server.ts'), '3');
+  await expect.poll(lists).toBeGreaterThan(before);
+  version = '3.0.0';
+  await terminal.shows('Reconnected to remote, now version 3.0.0. Tools changed: find.');
+
+  version = '4.0.0';
+  expect(await terminal.enter('servers')).toMatch(/^remote 4\.0\.0 /m);
+  expect(await terminal.enter('reload')).toMatch(/^Reconnected to remote\. Its tools/);
+  expect(terminal.text()).not.toContain('Error');
 });

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { parametersOf, unknownKeys } from '../../src/schema/parameters.ts';
+import { SchemaNode } from '../../src/schema/node.ts';
+import { parametersOf } from '../../src/schema/parameters.ts';
 import { anySchema } from '../support/arbitrary-schemas.ts';
 
 const string = { type: 'string' };
@@ -80,6 +81,6 @@ describe('unknownKeys', () => {
     [{ $ref: '#/$defs/x', $defs: { x: { properties } } }, ['b', 'constructor']],
     [{ properties, if: { required: ['a'] }, else: { properties: { b: string } } }, ['constructor']],
   ])('%j lacks %j', (schema, unknown) =>
-    expect(unknownKeys(schema, ['a', 'b', 'constructor'])).toEqual(unknown),
+    expect(SchemaNode.of(schema).unknownKeys(['a', 'b', 'constructor'])).toEqual(unknown),
   );
 });

@@ -1,10 +1,11 @@
 import { McpChatError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/text.ts';
+import { refreshServers } from '../../mcp/catalog.ts';
 import { paragraph } from '../../terminal/layout.ts';
 import { bold, lines, type Text } from '../../terminal/text.ts';
 import { splitLine } from '../tool-arguments/split-line.ts';
 import { call } from './calls/call.ts';
-import { inspect } from './calls/inspect.ts';
+import { save } from './calls/save.ts';
 import { type Answer, type Commands, type Explorer, showText } from './command.ts';
 import { describeServer } from './listing.ts';
 import { prompt, prompts } from './prompts.ts';
@@ -18,13 +19,18 @@ const TWO_COLUMNS = 72;
 /** The explorer's commands, which the chat has too, behind a slash. */
 export const EXPLORER_COMMANDS: Commands = {
   servers: { usage: '', summary: 'List the servers', run: servers },
-  tools: { usage: '[NAME]', summary: 'List the tools, or show one whole', run: tools },
+  tools: { usage: '[NAME]', summary: 'Show a tool, or list all, a glob or a server', run: tools },
   call: { usage: 'NAME [ARGS]', summary: 'Call a tool, with key=value words or JSON', run: call },
   resources: { usage: '', summary: 'List the resources and templates', run: resources },
   read: { usage: 'URI', summary: 'Read a resource', run: read },
   prompts: { usage: '', summary: 'List the prompts', run: prompts },
   prompt: { usage: 'NAME [ARGS]', summary: 'Get a prompt', run: prompt },
-  inspect: { usage: '[N]', summary: 'Show the last call, or the Nth, from both sides', run: inspect },
+  inspect: {
+    usage: '[N]',
+    summary: 'Show the last call, or the Nth, from both sides',
+    run: async (words, explorer) => (await import('./inspect/inspect.ts')).inspect(words, explorer),
+  },
+  save: { usage: '[N] [DIR]', summary: 'Save the files of the last call, or the Nth', run: save },
   reload: {
     usage: '',
     summary: 'Restart the servers, or reconnect to them',
@@ -74,7 +80,9 @@ export function helpFor(commands: Commands, prefix: string, width: number): Text
   return lines(rows);
 }
 
-async function servers(_: string[], { context }: Explorer): Promise<Answer> {
+async function servers(_: string[], { context, signal }: Explorer): Promise<Answer> {
+  // A remote server may have been restarted with a new version since we last heard from it.
+  await refreshServers(context.servers, signal);
   const unreachable = Array.from(context.unreachable, ({ name }) => `${name}: not connected`);
   return { text: lines([...context.servers.map(describeServer), ...unreachable]) };
 }

@@ -1,9 +1,13 @@
 import { isForUserAlone, type OtherPart, type Part } from '../../base/content.ts';
 import { excerpt, formatBytes } from '../../base/text.ts';
+import { bytesOf, textIn } from '../../claude/blobs.ts';
 import { colouredJsonText } from '../../terminal/json.ts';
 import { paragraph } from '../../terminal/layout.ts';
 import type { Terminal } from '../../terminal/terminal.ts';
 import { bold, dim, lines, type Text } from '../../terminal/text.ts';
+
+export const LEAVES_OUT_DATA =
+  'The text leaves out some of structuredContent, and the model gets only the text.';
 
 /** Parts as plain text, in the form that scripts rely on. Binary content is described, never printed. */
 export function showParts(parts: Part[]): string | undefined {
@@ -22,11 +26,17 @@ export function showContent(parts: Part[], terminal: Terminal): Text {
       ...(part.kind === 'text'
         ? [
             parts.length > 1 && part.uri !== undefined && dim(`[resource: ${excerpt(part.uri, 2000)}]`),
-            colouredJsonText(part.text) ?? withoutLastLineEnd(part.text),
+            layOut(part.text),
           ]
-        : [describePart(part), ...linkDetails(part, terminal.width)]),
+        : [describePart(part), ...linkDetails(part, terminal.width), blobText(part)]),
     ]),
   );
+}
+
+/** What a pipe is not told by `showContent`, for stderr. */
+export function contentNotes(parts: Part[], terminal: Terminal): string[] {
+  const isUnlabelled = terminal.isOutputPiped && parts.some(isForUserAlone);
+  return isUnlabelled ? ['Part of this is for the user alone, and the model does not get it.'] : [];
 }
 
 export function describePart({ type, mimeType, uri, base64 }: OtherPart): string {
@@ -46,6 +56,16 @@ function linkDetails({ name, title, description }: OtherPart, width: number): Te
     names !== '' && bold(paragraph(names, width, 2)),
     description && dim(paragraph(description, width, 2)),
   ].filter(Boolean);
+}
+
+/** Some servers wrap text in a blob. */
+function blobText(part: OtherPart): Text {
+  const text = part.type === 'resource' && part.base64 ? textIn(part, bytesOf(part.base64)) : undefined;
+  return text === undefined ? undefined : layOut(text);
+}
+
+function layOut(text: string): Text {
+  return colouredJsonText(text) ?? withoutLastLineEnd(text);
 }
 
 function withoutLastLineEnd(text: string): string {

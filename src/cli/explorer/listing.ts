@@ -1,13 +1,12 @@
 import type { Tool } from '@modelcontextprotocol/client';
-import { excerpt } from '../../base/text.ts';
-import type { Owned } from '../../mcp/catalog.ts';
+import { count, excerpt } from '../../base/text.ts';
+import { isAppOnly, type Owned } from '../../mcp/catalog.ts';
 import type { Server } from '../../mcp/server.ts';
 import { type Parameter, parametersOf } from '../../schema/parameters.ts';
 import { clip, paragraph } from '../../terminal/layout.ts';
-import { bold, dim, lines, type Text, yellow } from '../../terminal/text.ts';
+import { bold, cyan, dim, lines, type Text, yellow } from '../../terminal/text.ts';
 
 const DESCRIPTION_LINES = 2;
-const DESTRUCTIVE = '[destructive]';
 
 export function describeServer({ spec, handshake }: Server): Text {
   const { info, protocolVersion } = handshake;
@@ -15,16 +14,45 @@ export function describeServer({ spec, handshake }: Server): Text {
   return [key, bold(excerpt(`${info.name} ${info.version}`, 200)), ` (protocol ${protocolVersion})`];
 }
 
-export function toolList(tools: Owned<Tool>[], width: number): Text {
-  const rows = tools.map(({ item, label }) => {
-    const mark = item.annotations?.destructiveHint === true ? DESTRUCTIVE : '';
+interface ListOptions {
+  /** Whether each server's tools come under a heading of their own. */
+  byServer?: boolean;
+  isEnabled?: (tool: Owned<Tool>) => boolean;
+}
+
+export function toolList(tools: Owned<Tool>[], width: number, options: ListOptions = {}): Text {
+  const servers = [...new Set(tools.map(({ server }) => server))];
+  const { byServer = servers.length > 1, isEnabled } = options;
+  const row = (tool: Owned<Tool>): Text => {
+    const { item, label } = tool;
+    const marks = marksOf(item, isEnabled?.(tool));
     return entry(
-      signature(label, parametersOf(item.inputSchema), width, mark),
+      signature(label, parametersOf(item.inputSchema), width, marks),
       item.description ?? item.title,
       width,
     );
-  });
-  return tools.length > 0 ? lines(rows) : 'There are no tools.';
+  };
+  if (tools.length === 0) return 'There are no tools.';
+  if (!byServer) return lines(tools.map(row));
+  return lines(
+    servers.flatMap((server, index) => {
+      const own = tools.filter((tool) => tool.server === server);
+      return [
+        index > 0 && '',
+        cyan(`${excerpt(server.name, 200)}: ${count(own.length, 'tool')}`),
+        ...own.map(row),
+      ];
+    }),
+  );
+}
+
+export function marksOf(tool: Tool, isEnabled = true): string {
+  const withheld = isAppOnly(tool) ? '[app only]' : !isEnabled && '[disabled]';
+  return [tool.annotations?.destructiveHint === true && '[destructive]', withheld].filter(Boolean).join(' ');
+}
+
+export function section(heading: string, body: Text): Text {
+  return ['\n', bold(heading), '\n', body];
 }
 
 /** A heading, and under it the start of its description. */

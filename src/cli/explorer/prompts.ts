@@ -5,7 +5,7 @@ import type { PromptResult } from '../../mcp/repair/results.ts';
 import { parametersOf } from '../../schema/parameters.ts';
 import { bold, lines } from '../../terminal/text.ts';
 import { type Answer, type Explorer, fromEachServer, rawEntries, required } from './command.ts';
-import { showContent } from './content.ts';
+import { contentNotes, showContent } from './content.ts';
 import { gatherArguments } from './gather-arguments.ts';
 import { entry, signature } from './listing.ts';
 
@@ -29,7 +29,11 @@ export async function prompt(words: string[], explorer: Explorer): Promise<Answe
     bold(`${role}: `),
     showContent(parts, explorer.context.terminal),
   ]);
-  return { text: lines(rows), paged: true, json: raw };
+  const notes = contentNotes(
+    messages.flatMap(({ parts }) => parts),
+    explorer.context.terminal,
+  );
+  return { text: lines(rows), paged: true, notes, json: raw };
 }
 
 export async function getPrompt([name, ...words]: string[], explorer: Explorer): Promise<PromptResult> {

@@ -1,11 +1,14 @@
 import { withStructuredText } from '../../../base/content.ts';
 import { McpChatError } from '../../../base/errors.ts';
 import { count } from '../../../base/text.ts';
-import type { Ending } from '../../../chat/calls.ts';
+import type { Ending } from '../../../chat/results.ts';
+import { textLeavesOutData } from '../../../chat/structured.ts';
 import { expandTilde } from '../../../config/home.ts';
 import type { CheckedResult } from '../../../mcp/server.ts';
+import { colouredJson } from '../../../terminal/json.ts';
+import { dim, lines } from '../../../terminal/text.ts';
 import { type Answer, type Explorer, required } from '../command.ts';
-import { showContent } from '../content.ts';
+import { contentNotes, LEAVES_OUT_DATA, showContent } from '../content.ts';
 import { gatherArguments } from '../gather-arguments.ts';
 import { findTool } from '../tools/tools.ts';
 import { filesIn, prepareFolder, saveFiles } from './files.ts';
@@ -30,7 +33,7 @@ export async function call([name, ...words]: string[], explorer: Explorer): Prom
       (result) => ({ result }),
       (failure: unknown) => ({ failure }),
     );
-  calls?.add({ label, arguments: args, ending, ms: performance.now() - start });
+  calls?.add({ name: item.name, label, arguments: args, ending, ms: performance.now() - start });
   if ('failure' in ending) throw answers?.failure ?? ending.failure;
 
   const { result } = ending;
@@ -46,8 +49,13 @@ export async function call([name, ...words]: string[], explorer: Explorer): Prom
 function describeResult(result: CheckedResult, { context, calls }: Explorer): Pick<Answer, 'text' | 'notes'> {
   const { terminal, invocation } = context;
   const { parts, structuredContent } = result;
-  const text = showContent(withStructuredText(parts, structuredContent, 2), terminal);
-  const notes: string[] = [];
+  let text = showContent(withStructuredText(parts, structuredContent, 2), terminal);
+  const notes = contentNotes(parts, terminal);
+  if (textLeavesOutData(result)) {
+    notes.push(LEAVES_OUT_DATA);
+    if (!terminal.isOutputPiped)
+      text = lines([text, dim('[structuredContent]'), colouredJson(structuredContent)]);
+  }
   const files = filesIn(parts).length;
   if (files > 0 && invocation.options.output === undefined) {
     const how = calls ? `type ${invocation.command === 'chat' ? '/' : ''}save [DIR]` : 'add -o DIR';

@@ -4,6 +4,7 @@ import { unescape as decodePercents } from 'node:querystring';
 import type { OtherPart, Part } from '../../../base/content.ts';
 import { McpChatError, messageOf, systemCodeOf } from '../../../base/errors.ts';
 import { formatBytes } from '../../../base/text.ts';
+import { bytesOf, textIn } from '../../../claude/blobs.ts';
 
 /** The types whose usual extension is not the word after their slash. */
 const EXTENSIONS = new Map([
@@ -44,7 +45,7 @@ export async function saveFiles(
 ): Promise<void> {
   const lastCopy = new Map<string, number>();
   for (const file of files) {
-    const bytes = Buffer.from(file.base64, 'base64');
+    const bytes = contentOf(file);
     const { stem, extension } = nameFor(file, tool);
     const name = `${stem}.${extension}`;
     for (let copy = (lastCopy.get(name) ?? 0) + 1; ; copy++) {
@@ -55,6 +56,12 @@ export async function saveFiles(
       break;
     }
   }
+}
+
+/** Some servers put plain text, such as an SVG, where MCP asks for base64. */
+function contentOf(file: FilePart): Buffer {
+  const bytes = bytesOf(file.base64);
+  return textIn(file, bytes) === file.base64 ? Buffer.from(file.base64) : bytes;
 }
 
 /** The flag `wx` refuses any name that exists, a symbolic link included. */

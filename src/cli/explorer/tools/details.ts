@@ -3,18 +3,20 @@ import { join } from 'shlex';
 import type { JsonObject } from '../../../base/json.ts';
 import { aliasesOf } from '../../../chat/toolbox.ts';
 import { defineTool } from '../../../claude/tool-definition.ts';
-import type { Owned } from '../../../mcp/catalog.ts';
+import { isAppOnly, type Owned } from '../../../mcp/catalog.ts';
+import { colouredJson } from '../../../terminal/json.ts';
 import { paragraph } from '../../../terminal/layout.ts';
 import { safeJson } from '../../../terminal/sanitize.ts';
-import { bold, dim, lines, type Text } from '../../../terminal/text.ts';
+import { bold, dim, lines, type Text, yellow } from '../../../terminal/text.ts';
 import type { Invocation } from '../../command-line/parse.ts';
 import type { Explorer } from '../command.ts';
 import { commandFor } from '../command-for.ts';
 import { exampleCall } from '../examples.ts';
+import { marksOf, section } from '../listing.ts';
 import { drawTree } from './field-rows.ts';
 import { fieldTree } from './field-tree.ts';
 
-export function toolDetails(tool: Owned<Tool>, all: Owned<Tool>[], { context }: Explorer): Text {
+export function toolDetails(tool: Owned<Tool>, all: Owned<Tool>[], { context, calls }: Explorer): Text {
   const { item, label } = tool;
   const { invocation, terminal } = context;
   const tree = (schema: JsonObject, whenEmpty: string): Text => {
@@ -24,16 +26,18 @@ export function toolDetails(tool: Owned<Tool>, all: Owned<Tool>[], { context }: 
   const annotations = Object.entries(item.annotations ?? {}).map(
     ([key, value]) => `  ${key}: ${safeJson(value)}`,
   );
-  const { definition, findings } = defineTool(item, aliasesOf(all)[all.indexOf(tool)] ?? item.name);
-  const isChanged = definition.name !== item.name || findings.length > 0;
+  const marks = marksOf(item, calls?.chat?.toolbox.isEnabled(tool));
+  const owner = context.servers.length > 1 ? tool.server.name : undefined;
+  const { definition, findings } = defineTool(item, aliasesOf(all)[all.indexOf(tool)] ?? item.name, owner);
+  const isChanged = !isAppOnly(item) && (definition.name !== item.name || findings.length > 0);
 
   return lines([
-    [bold(label), item.title && dim(`  ${item.title}`)],
+    [bold(label), item.title && dim(`  ${item.title}`), marks !== '' && yellow(`  ${marks}`)],
     item.description !== undefined && paragraph(item.description, terminal.width, 2),
     section('Parameters', tree(item.inputSchema, 'none')),
     item.outputSchema && section('Output schema', tree(item.outputSchema, 'any object')),
     annotations.length > 0 && section('Annotations', lines(annotations)),
-    isChanged && section('The model gets this definition', indented(safeJson(definition, 2))),
+    isChanged && section('The model gets this definition', colouredJson(definition, 2)),
     section('Example', `  ${toType(['call', ...exampleCall(label, item)], invocation)}`),
   ]);
 }
@@ -42,12 +46,4 @@ export function toolDetails(tool: Owned<Tool>, all: Owned<Tool>[], { context }: 
 function toType(words: string[], invocation: Invocation): string {
   if (invocation.command === 'shell') return join(words);
   return invocation.command === 'chat' ? `/${join(words)}` : commandFor(words, invocation);
-}
-
-export function section(heading: string, body: Text): Text {
-  return ['\n', bold(heading), '\n', body];
-}
-
-export function indented(text: string): string {
-  return text.replace(/^/gm, '  ');
 }
