@@ -10,6 +10,7 @@ import { Server } from '../../mcp/server.ts';
 import type { Terminal } from '../../terminal/terminal.ts';
 import { type Invocation, serversNamed } from '../command-line/parse.ts';
 import { describeError } from '../errors/describe.ts';
+import { authOptions } from './auth.ts';
 import { ServerOutput } from './server-output.ts';
 import { serverSpecs } from './server-specs.ts';
 import { openTrace, traceOf } from './trace.ts';
@@ -110,8 +111,6 @@ export class CommandContext {
     const { terminal, invocation } = this;
     const { credentials, trace } = this.prepared;
     const { protocol, timeout, connectTimeout, root } = invocation.options;
-    const showLogin = (url: URL, name: string): void =>
-      void import('../ask/browser.ts').then((browser) => browser.showLogin(url, name, terminal));
     const server = new Server(spec, {
       protocol,
       timeoutSeconds: timeout,
@@ -122,7 +121,7 @@ export class CommandContext {
       elicit: async (request, name, signal) =>
         (await import('../ask/elicitation.ts')).elicit(request, name, this, signal),
       trace: trace && traceOf(spec, trace),
-      auth: { home: this.home, showLogin: terminal.canAsk ? showLogin : undefined },
+      auth: authOptions(spec, this.home, terminal),
       ...overrides,
     });
     this.#created.push(server);
