@@ -1,28 +1,28 @@
-import type { Field } from './jsonc.ts';
+import type { ConfigNode } from './jsonc.ts';
 
-export type Ask = (question: string, hidden: boolean) => Promise<string>;
+export type AskForInput = (question: string, hidden: boolean) => Promise<string>;
 
 /** VS Code's `inputs`: values that the user types when a server first needs them. */
 export class Inputs {
   /** The answers to password inputs. */
   readonly secrets: string[] = [];
   readonly #answers = new Map<string, string>();
-  readonly #holders: Field[];
-  readonly #ask: Ask | undefined;
+  readonly #holders: ConfigNode[];
+  readonly #ask: AskForInput | undefined;
 
   /** `holders` are the objects that may have an `inputs` list. */
-  constructor(holders: Field[], ask: Ask | undefined) {
+  constructor(holders: ConfigNode[], ask: AskForInput | undefined) {
     this.#holders = holders;
     this.#ask = ask;
   }
 
-  async answer(id: string, usedAt: Field): Promise<string> {
+  async answer(id: string, usedAt: ConfigNode): Promise<string> {
     const answer = this.#answers.get(id) ?? (await this.#askFor(id, usedAt));
     this.#answers.set(id, answer);
     return answer;
   }
 
-  async #askFor(id: string, usedAt: Field): Promise<string> {
+  async #askFor(id: string, usedAt: ConfigNode): Promise<string> {
     const input = this.#holders
       .flatMap((holder) => holder.get('inputs')?.items() ?? [])
       .find((candidate) => candidate.get('id')?.text() === id);
@@ -51,6 +51,6 @@ export class Inputs {
   }
 }
 
-function valueOfOption(option: Field): string {
+function valueOfOption(option: ConfigNode): string {
   return ((option.type === 'object' && option.get('value')) || option).text();
 }

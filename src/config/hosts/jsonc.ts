@@ -29,7 +29,7 @@ const SYNTAX_FAULTS: Record<string, string> = {
 };
 
 /** Parses JSON with comments and trailing commas. */
-export function parseJsonc(path: string, text: string, isOriginal = true): Field {
+export function parseJsonc(path: string, text: string, isOriginal = true): ConfigNode {
   const source = { path, text, isOriginal };
   let depth = 0;
   const enter = (offset: number): void => {
@@ -56,17 +56,17 @@ export function parseJsonc(path: string, text: string, isOriginal = true): Field
   );
   const root = parseTree(text, [], SYNTAX);
   if (!root) throw errorAt(source, 0, 'the file is empty');
-  return new Field(source, root, 'the file');
+  return new ConfigNode(source, root, 'the file');
 }
 
 /** For data that came from TOML or YAML. Its errors start with `where`. */
-export function fieldFromData(data: object, where: string): Field {
+export function nodeFromData(data: object, where: string): ConfigNode {
   const text = JSON.stringify(data, (_, value: unknown) => (typeof value === 'bigint' ? `${value}` : value));
   return parseJsonc(where, text, false);
 }
 
 /** A value that knows where it was written. Its errors give the place, and never quote the value. */
-export class Field {
+export class ConfigNode {
   readonly #source: Source;
   readonly #node: Node;
   readonly #label: string;
@@ -86,26 +86,26 @@ export class Field {
   }
 
   /** A member of this object, in any letter case. `null` counts as absent. */
-  get(name: string): Field | undefined {
+  get(name: string): ConfigNode | undefined {
     const [first, second] = this.#members().filter(([key]) => key.toLowerCase() === name.toLowerCase());
     if (second) throw second[1].#givenTwice();
     return first?.[1].type === 'null' ? undefined : first?.[1];
   }
 
   /** All members of an object whose keys are the user's to choose. */
-  entries(): Map<string, Field> {
-    const entries = new Map<string, Field>();
-    for (const [key, field] of this.#members()) {
-      if (entries.has(key)) throw field.#givenTwice();
-      entries.set(key, field);
+  entries(): Map<string, ConfigNode> {
+    const entries = new Map<string, ConfigNode>();
+    for (const [key, node] of this.#members()) {
+      if (entries.has(key)) throw node.#givenTwice();
+      entries.set(key, node);
     }
     return entries;
   }
 
-  items(): Field[] {
+  items(): ConfigNode[] {
     if (this.type !== 'array') throw this.error(`${this.#label} must be a list, in [ ]`);
     return (this.#node.children ?? []).map(
-      (node) => new Field(this.#source, node, `an item of ${this.#label}`),
+      (node) => new ConfigNode(this.#source, node, `an item of ${this.#label}`),
     );
   }
 
@@ -125,10 +125,10 @@ export class Field {
     return this.#node.value === true;
   }
 
-  #members(): [string, Field][] {
+  #members(): [string, ConfigNode][] {
     if (this.type !== 'object') throw this.error(`${this.#label} must be an object, in { }`);
-    return (this.#node.children ?? []).flatMap(({ children: [key, value] = [] }): [string, Field][] =>
-      key && value ? [[key.value, new Field(this.#source, value, `"${key.value}"`)]] : [],
+    return (this.#node.children ?? []).flatMap(({ children: [key, value] = [] }): [string, ConfigNode][] =>
+      key && value ? [[key.value, new ConfigNode(this.#source, value, `"${key.value}"`)]] : [],
     );
   }
 

@@ -2,7 +2,7 @@ import type { JsonObject } from '../../base/json.ts';
 import { type Settings, serverEnvironment } from '../environment.ts';
 import type { ServerSpec } from '../server-spec.ts';
 import { Inputs } from './inputs.ts';
-import { fieldFromData } from './jsonc.ts';
+import { nodeFromData } from './jsonc.ts';
 import { readServerEntry } from './server-entry.ts';
 
 export interface PlainEntryOptions {
@@ -17,7 +17,7 @@ export interface PlainEntryOptions {
 /** Reads one server that is written as in a host's config file, but inside a file of our own. */
 export async function specFromData(entry: JsonObject, options: PlainEntryOptions): Promise<ServerSpec> {
   const { settings, folder, cleanEnv, where } = options;
-  const { name: _, ...spec } = await readServerEntry('server', fieldFromData(entry, where), {
+  const { name: _, ...spec } = await readServerEntry('server', nodeFromData(entry, where), {
     environment: settings.merged,
     workspaceFolder: folder,
     inputs: new Inputs([], undefined),

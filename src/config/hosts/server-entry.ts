@@ -5,7 +5,7 @@ import { isAnthropicVariable, lookUp, serverEnvironment } from '../environment.t
 import { expandTilde } from '../home.ts';
 import { checkedUrl, headerFault, urlFault } from '../http.ts';
 import type { HttpSpec, ServerSpec, StdioSpec } from '../server-spec.ts';
-import type { Field } from './jsonc.ts';
+import type { ConfigNode } from './jsonc.ts';
 import { expand, type Scope } from './variables.ts';
 
 export interface EntryContext extends Scope {
@@ -26,7 +26,7 @@ const TRANSPORTS = new Map([
 /** One server of a config file. Keys that we don't know are ignored. */
 export async function readServerEntry(
   name: string,
-  entry: Field,
+  entry: ConfigNode,
   context: EntryContext,
 ): Promise<ServerSpec> {
   const transport = transportOf(entry);
@@ -42,7 +42,7 @@ export async function readServerEntry(
   throw entry.error(`"${name}" needs a "${transport === 'stdio' ? 'command' : 'url'}"`);
 }
 
-function transportOf(entry: Field): string | undefined {
+function transportOf(entry: ConfigNode): string | undefined {
   const type = entry.get('type');
   if (!type) return undefined;
   const transport = TRANSPORTS.get(type.text().toLowerCase().replace(/[-_ ]/g, ''));
@@ -50,38 +50,38 @@ function transportOf(entry: Field): string | undefined {
   return transport;
 }
 
-async function readStdio(commandField: Field, entry: Field, context: EntryContext): Promise<StdioSpec> {
-  const command = expandTilde((await expand(commandField, context)).trim(), context.environment);
-  if (command === '') throw commandField.error('"command" is empty');
+async function readStdio(commandNode: ConfigNode, entry: ConfigNode, context: EntryContext): Promise<StdioSpec> {
+  const command = expandTilde((await expand(commandNode, context)).trim(), context.environment);
+  if (command === '') throw commandNode.error('"command" is empty');
   const args: string[] = [];
   for (const arg of entry.get('args')?.items() ?? []) args.push(await expand(arg, context));
-  const cwdField = entry.get('cwd');
-  const cwd = (cwdField && (await readPath(cwdField, context))) ?? context.defaultCwd;
+  const cwdNode = entry.get('cwd');
+  const cwd = (cwdNode && (await readPath(cwdNode, context))) ?? context.defaultCwd;
   return { command, args, env: await readEnv(entry, context), ...(cwd && { cwd }) };
 }
 
-async function readEnv(entry: Field, context: EntryContext): Promise<Record<string, string>> {
+async function readEnv(entry: ConfigNode, context: EntryContext): Promise<Record<string, string>> {
   const envFile = entry.get('envFile');
   const own = new Map(envFile ? await readEnvFile(envFile, context) : []);
   const removed: string[] = [];
-  for (const [name, field] of entry.get('env')?.entries() ?? []) {
+  for (const [name, node] of entry.get('env')?.entries() ?? []) {
     if (!/^[^=\0]+$/.test(name)) {
-      throw field.error('write a variable as "NAME": "value", with no = in its name');
+      throw node.error('write a variable as "NAME": "value", with no = in its name');
     }
     // In VS Code, null takes a variable away.
-    if (field.type === 'null') removed.push(name);
-    else own.set(name, await expand(field, context));
+    if (node.type === 'null') removed.push(name);
+    else own.set(name, await expand(node, context));
   }
   const env = serverEnvironment(context.inherited, { extra: Object.fromEntries(own) });
   for (const name of removed) delete env[name];
   return env;
 }
 
-async function readEnvFile(field: Field, context: EntryContext): Promise<[string, string][]> {
-  const path = await readPath(field, context);
+async function readEnvFile(node: ConfigNode, context: EntryContext): Promise<[string, string][]> {
+  const path = await readPath(node, context);
   if (path === undefined) return [];
   const values = await readDotenv(path).catch((error: unknown) => {
-    throw field.error(messageOf(error).replace(/\.$/, ''));
+    throw node.error(messageOf(error).replace(/\.$/, ''));
   });
   // The file is often the very .env that holds our own key, which a server gets only by naming it in `env`.
   return Object.entries(values).filter(
@@ -89,27 +89,27 @@ async function readEnvFile(field: Field, context: EntryContext): Promise<[string
   );
 }
 
-async function readPath(field: Field, context: EntryContext): Promise<string | undefined> {
-  const path = await expand(field, context);
+async function readPath(node: ConfigNode, context: EntryContext): Promise<string | undefined> {
+  const path = await expand(node, context);
   return path ? resolve(context.workspaceFolder, expandTilde(path, context.environment)) : undefined;
 }
 
-async function readHttp(urlField: Field, entry: Field, context: EntryContext): Promise<HttpSpec> {
-  const url = await expand(urlField, context);
+async function readHttp(urlNode: ConfigNode, entry: ConfigNode, context: EntryContext): Promise<HttpSpec> {
+  const url = await expand(urlNode, context);
   const fault = urlFault(url);
-  if (fault) throw urlField.error(`the URL ${fault}`);
+  if (fault) throw urlNode.error(`the URL ${fault}`);
   const headers = await readHeaders(entry, context);
   return { url: checkedUrl(url), headers, ...(await readOAuthClient(entry, context)) };
 }
 
 /** Cursor has it under `auth`, in capitals; the other hosts under `oauth`. */
 async function readOAuthClient(
-  entry: Field,
+  entry: ConfigNode,
   context: EntryContext,
 ): Promise<Pick<HttpSpec, 'clientId' | 'clientSecret'>> {
   const read = async (key: string, cursorKey: string): Promise<string | undefined> => {
-    const field = memberOf(entry.get('oauth'), key) ?? memberOf(entry.get('auth'), cursorKey);
-    return field && expand(field, context);
+    const node = memberOf(entry.get('oauth'), key) ?? memberOf(entry.get('auth'), cursorKey);
+    return node && expand(node, context);
   };
   const clientId = await read('clientId', 'CLIENT_ID');
   if (!clientId) return {};
@@ -117,19 +117,19 @@ async function readOAuthClient(
   return clientSecret ? { clientId, clientSecret } : { clientId };
 }
 
-async function readHeaders(entry: Field, context: EntryContext): Promise<Record<string, string>> {
+async function readHeaders(entry: ConfigNode, context: EntryContext): Promise<Record<string, string>> {
   const headers: [string, string][] = [];
-  for (const [name, field] of entry.get('headers')?.entries() ?? []) {
-    if (field.type === 'null') continue;
-    const value = (await expand(field, context)).trim();
+  for (const [name, node] of entry.get('headers')?.entries() ?? []) {
+    if (node.type === 'null') continue;
+    const value = (await expand(node, context)).trim();
     const fault = headerFault(name, value, headers);
-    if (fault) throw field.error(fault);
+    if (fault) throw node.error(fault);
     headers.push([name, value]);
   }
   return Object.fromEntries(headers);
 }
 
 /** For keys such as `auth`, which some hosts give a string or a boolean. */
-function memberOf(field: Field | undefined, name: string): Field | undefined {
-  return field?.type === 'object' ? field.get(name) : undefined;
+function memberOf(node: ConfigNode | undefined, name: string): ConfigNode | undefined {
+  return node?.type === 'object' ? node.get(name) : undefined;
 }

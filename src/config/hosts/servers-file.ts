@@ -5,8 +5,8 @@ import { type Settings, serverEnvironment } from '../environment.ts';
 import { userHome } from '../home.ts';
 import type { ServerSpec } from '../server-spec.ts';
 import { readTextFile } from '../text-file.ts';
-import { type Ask, Inputs } from './inputs.ts';
-import { type Field, parseJsonc } from './jsonc.ts';
+import { type AskForInput, Inputs } from './inputs.ts';
+import { type ConfigNode, parseJsonc } from './jsonc.ts';
 import { type EntryContext, readServerEntry } from './server-entry.ts';
 
 /** Claude Code's ~/.claude.json also holds its history, and grows to megabytes. */
@@ -20,7 +20,7 @@ export interface ServersFileOptions {
   settings: Settings;
   cleanEnv: boolean;
   /** Absent when there is no terminal. */
-  ask?: Ask;
+  ask?: AskForInput;
 }
 
 export interface ServersFile {
@@ -62,15 +62,15 @@ export async function readServersFile(path: string, options: ServersFileOptions)
  * The objects that may list servers: the file itself, `mcp` in VS Code's settings.json, and the current
  * folder's project in ~/.claude.json. As in Claude Code, a project's server wins over one of the same name.
  */
-function holdersIn(root: Field): Field[] {
+function holdersIn(root: ConfigNode): ConfigNode[] {
   const projects = root.get('projects');
   const here = process.platform === 'win32' ? process.cwd().replaceAll('\\', '/') : process.cwd();
   const project = projects?.type === 'object' ? projects.entries().get(here) : undefined;
-  return [root, root.get('mcp'), project].filter((field): field is Field => field?.type === 'object');
+  return [root, root.get('mcp'), project].filter((node): node is ConfigNode => node?.type === 'object');
 }
 
-function serversOf(holder: Field): Map<string, Field> {
-  const servers = holder.get('mcpServers')?.entries() ?? new Map<string, Field>();
+function serversOf(holder: ConfigNode): Map<string, ConfigNode> {
+  const servers = holder.get('mcpServers')?.entries() ?? new Map<string, ConfigNode>();
   for (const [name, entry] of holder.get('servers')?.entries() ?? []) {
     if (servers.has(name)) throw entry.error(`"${name}" is also under "mcpServers". Keep one`);
     servers.set(name, entry);
@@ -78,13 +78,13 @@ function serversOf(holder: Field): Map<string, Field> {
   return servers;
 }
 
-function pickEnabled(servers: Map<string, Field>, root: Field): [string, Field][] {
+function pickEnabled(servers: Map<string, ConfigNode>, root: ConfigNode): [string, ConfigNode][] {
   const enabled = [...servers].filter(([, entry]) => !isDisabled(entry));
   if (enabled.length === 0) throw root.error('every server here is disabled');
   return enabled;
 }
 
-function pickNamed(servers: Map<string, Field>, names: string[], path: string): [string, Field][] {
+function pickNamed(servers: Map<string, ConfigNode>, names: string[], path: string): [string, ConfigNode][] {
   return [...new Set(names)].map((name) => {
     const entry = servers.get(name);
     if (!entry) {
@@ -97,10 +97,10 @@ function pickNamed(servers: Map<string, Field>, names: string[], path: string): 
   });
 }
 
-function isDisabled(entry: Field): boolean {
+function isDisabled(entry: ConfigNode): boolean {
   return entry.get('disabled')?.flag() ?? false;
 }
 
-function isGeminiEntry(entry: Field): boolean {
+function isGeminiEntry(entry: ConfigNode): boolean {
   return entry.type === 'object' && entry.get('httpUrl') !== undefined;
 }
