@@ -7,7 +7,7 @@ import { readImage } from './images.ts';
 import { type Media, mediaPlaceholder } from './media.ts';
 import { isPdf, pdfBlock, pdfFault } from './pdfs.ts';
 
-export type Block = Anthropic.TextBlockParam | Anthropic.ImageBlockParam;
+export type Block = Anthropic.TextBlockParam | Media;
 
 /** These keep one result from filling a request, which may have 32 MB. */
 const MAX_MEDIA = 100;
@@ -98,7 +98,7 @@ class Converter {
     }
     this.#mediaCount++;
     this.#mediaBase64 += size;
-    return block as Block;
+    return block;
   }
 
   #leaveOut(noun: 'image' | 'PDF', reason: string): Block {
@@ -121,8 +121,8 @@ function text(words: string): Anthropic.TextBlockParam {
   return { type: 'text', text: words };
 }
 
-function describeLink({ uri, name, description, mimeType }: OtherPart): Block {
-  const facts = Object.entries({ name, type: mimeType, description }).filter(([, fact]) => fact);
+function describeLink({ uri, name, title, description, mimeType }: OtherPart): Block {
+  const facts = Object.entries({ name, title, type: mimeType, description }).filter(([, fact]) => fact);
   return text([`[resource link] ${uri ?? ''}`, ...facts.map((fact) => fact.join(': '))].join('\n'));
 }
 

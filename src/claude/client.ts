@@ -17,8 +17,6 @@ import type { Replied, ReplyHooks } from './model.ts';
 import type { BuiltRequest, ModelInput } from './request.ts';
 import { wellFormedJson } from './unicode.ts';
 
-export type { ReplyEvent, ReplyHooks } from './model.ts';
-
 const MAX_RETRIES = 4;
 const FIRST_BACKOFF_SECONDS = 0.5;
 /** Up to this share is taken off a wait, so that clients which failed together don't return together. */

@@ -20,6 +20,7 @@ export interface Temporary {
 
 /** Why a request failed. Any error that the API or the network did not cause is thrown again. */
 export function classify(error: unknown, model: string, api: MessagesApi): Temporary | ApiFailure {
+  if (error instanceof ApiFailure) return error;
   if (error instanceof BrokenReply) return { reason: `The reply broke off (${excerpt(error.message, 100)})` };
   if (error instanceof APIConnectionError) {
     const cause = rootCauseOf(error);

@@ -10,6 +10,8 @@ interface Entry {
   includeTools?: string[];
   /** The tools that its config file switches off, even if they are included. */
   excludeTools?: string[];
+  /** The host's other settings about tools. Each says whether it leaves a tool on. */
+  toolRules?: ((tool: string) => boolean)[];
   /** Why its entry in a config file can't be used. Connecting fails with this error. */
   fault?: McpChatError;
 }
@@ -38,9 +40,14 @@ export interface HttpSpec extends Entry {
 }
 
 /** Whether the server's config file leaves this tool switched on. */
-export function isToolEnabled({ includeTools, excludeTools = [] }: ServerSpec, tool: string): boolean {
+export function isToolEnabled(spec: ServerSpec, tool: string): boolean {
+  const { includeTools, excludeTools = [], toolRules = [] } = spec;
   const matches = (pattern: string): boolean => matchesWildcards(pattern, tool);
-  return (includeTools?.some(matches) ?? true) && !excludeTools.some(matches);
+  return (
+    (includeTools?.some(matches) ?? true) &&
+    !excludeTools.some(matches) &&
+    toolRules.every((rule) => rule(tool))
+  );
 }
 
 export function matchesWildcards(pattern: string, name: string): boolean {

@@ -1,22 +1,26 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { expect, onTestFinished, test } from 'vitest';
-import { judge, usageOf } from '../../src/chat/reply.ts';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { classifyReply } from '../../src/chat/reply.ts';
 import { MessagesApi } from '../../src/claude/messages-api.ts';
+import { BrokenReply } from '../../src/claude/reply-builder.ts';
+import { rawJson, toolUse } from '../support/stand-in-api.ts';
+import { asking } from './asking.ts';
+
+const SSE = 'text/event-stream';
 
 /** Asks a gateway that always sends this body. */
-async function ask(how: 'stream' | 'whole', type: string, body: string, { staysOpen = false } = {}) {
+async function ask(type: string, body: string, { streams = true, staysOpen = false } = {}) {
   const server = createServer((_, response) => {
     response.writeHead(200, { 'content-type': type }).write(body);
     if (!staysOpen) response.end();
   });
   onTestFinished(() => void server.close().closeAllConnections());
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const endpoint = new MessagesApi({
-    apiKey: 'made-up',
-    baseURL: `http://127.0.0.1:${server.address().port}`,
-  });
-  return endpoint[how]({ model: 'any', max_tokens: 1, messages: [] }, new AbortController().signal, () => {});
+  const baseURL = `http://127.0.0.1:${server.address().port}`;
+  const events = [];
+  const hooks = { signal: new AbortController().signal, emit: (event) => events.push(event) };
+  return { ...(await new MessagesApi({ apiKey: 'made-up', baseURL }, streams).send('{}', hooks)), events };
 }
 
 const streamOf = (content_block, delta, stop_reason, usage = []) =>
@@ -30,14 +34,37 @@ const streamOf = (content_block, delta, stop_reason, usage = []) =>
   ]
     .map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`)
     .join('');
-const hello = (usage?) =>
-  streamOf({ type: 'text' }, { type: 'text_delta', text: 'Hello' }, 'end_turn', usage);
+const hello = (usage?, reason = 'end_turn') =>
+  streamOf({ type: 'text' }, { type: 'text_delta', text: 'Hello' }, reason, usage);
+const before = (event, stream) => stream.slice(0, stream.indexOf(`event: ${event}`));
+const whole = JSON.stringify({ content: [{ type: 'text', text: 'Hello' }], stop_reason: 'end_turn' });
+const use = { type: 'tool_use', id: 'a', name: 'remove', input: {} };
 
-test('takes a stream with no usage, a wrong content type and no end', async () => {
-  const reply = await ask('stream', 'text/plain', hello(), { staysOpen: true });
+test.each([
+  ['no usage, a wrong content type and no end', 'text/plain', hello(), { staysOpen: true }],
+  ['no message_stop', SSE, before('message_stop', hello())],
+  ['[DONE] in place of message_stop', SSE, `${before('message_stop', hello())}data: [DONE]\n\n`],
+  ['no last blank line', SSE, before('message_stop', hello()).trimEnd()],
+  ['no names on its events', SSE, hello().replace(/^event: .*\n/gm, '')],
+  ['CRLF and comments', SSE, `: working\n\n${hello()}`.replaceAll('\n', '\r\n')],
+  ["OpenAI's word for the end", SSE, hello([], 'stop')],
+  ['a whole message for a stream', 'application/json', whole],
+  ['a whole message labelled as a stream', SSE, `\n${whole}`],
+  ['a stream for a whole message', 'application/json', hello(), { streams: false }],
+])('uses a reply with %s', async (_, type, body, options = {}) => {
+  const { reply, events } = await ask(type, body, options);
+  expect(reply).toMatchObject({ content: [{ type: 'text', text: 'Hello' }], stop_reason: 'end_turn' });
+  expect(events).toEqual([{ type: 'text', text: 'Hello' }]);
+});
 
-  expect(reply.content).toEqual([{ type: 'text', text: 'Hello' }]);
-  expect(usageOf(reply)).toMatchObject({ inputTokens: 0, outputTokens: 0 });
+test.each([
+  ['no stop reason', `${before('message_delta', hello())}data: [DONE]\n\n`],
+  ['a broken event', hello().replace('"Hello"', '"Hello')],
+  ['a delta of no block', hello().replace('"index":0', '"index":1')],
+  ['half a message', whole.slice(0, 30)],
+  ['nothing', ''],
+])('does not use a reply with %s', async (_, body) => {
+  await expect(ask(SSE, body)).rejects.toThrow(BrokenReply);
 });
 
 test('a later figure replaces an earlier one, unless it is null', async () => {
@@ -45,30 +72,61 @@ test('a later figure replaces an earlier one, unless it is null', async () => {
     { input_tokens: 9, output_tokens: 1 },
     { input_tokens: null, output_tokens: 5 },
   ];
-  expect(usageOf(await ask('stream', 'text/event-stream', hello(usage)))).toMatchObject({
-    inputTokens: 9,
-    outputTokens: 5,
-  });
+  expect((await ask(SSE, hello(usage))).reply.usage).toEqual({ input_tokens: 9, output_tokens: 5 });
 });
 
 test('tool input that is not whole is never run', async () => {
-  const use = { type: 'tool_use', id: 'a', name: 'remove', input: {} };
   const half = { type: 'input_json_delta', partial_json: '{"path": "/", "dryRun": tr' };
-  const replyFor = (reason) => ask('stream', 'text/event-stream', streamOf(use, half, reason));
+  const kindOf = async (reason) => classifyReply((await ask(SSE, streamOf(use, half, reason))).reply);
 
-  expect(judge(await replyFor('max_tokens'))).toBe('cut_off');
-  await expect(replyFor('tool_use').then(judge)).rejects.toThrow('malformed');
+  expect(await kindOf('max_tokens')).toBe('cut_off');
+  await expect(kindOf('tool_use')).rejects.toThrow('malformed');
+  await expect(kindOf('end_turn')).rejects.toThrow('malformed');
+});
+
+test('an unknown delta gets a warning, and a call that lost one is not sent', async () => {
+  const { events, unsendable } = await ask(SSE, streamOf(use, { type: 'input_yaml_delta' }, 'tool_use'));
+  expect(events.at(-1)).toEqual({ type: 'warning', message: expect.stringContaining('input_yaml_delta') });
+  expect(unsendable).toEqual({ a: expect.stringContaining('input_yaml_delta') });
+});
+
+describe('a number that would lose digits', () => {
+  test.each([true, false])('stops its own call alone (streamed: %s)', async (stream) => {
+    const inputs = {
+      id: '{"ids": [{"id": 1834567890123456789}]}',
+      fraction: '{"n": 0.12345678901234567890123}',
+      huge: '{"n": 1e999}',
+      rounded: '{"id": 1834567890123456800}',
+      exact: '{"a": 9007199254740991, "b": 1.10, "c": -2E3, "d": "\\" 1834567890123456789", "e": 0.0}',
+    };
+    const content = Object.entries(inputs).map(([id, json]) => toolUse('get', rawJson(json), id));
+    const { unsendable } = await (await asking([{ content, chunkSize: 5 }], {}, { stream })).ask();
+
+    expect(Object.keys(unsendable)).toEqual(['id', 'fraction', 'huge']);
+    expect(unsendable.id).toMatch(/1834567890123456789 .* 1834567890123456800/);
+  });
+
+  test('is found when a gateway sends the input with the start of the block', async () => {
+    const stream = streamOf({ ...use, input: { id: 'ID' } }, { type: 'input_json_delta' }, 'tool_use');
+    const { unsendable } = await ask(SSE, stream.replace('"ID"', '1834567890123456789'));
+    expect(unsendable).toHaveProperty('a');
+  });
 });
 
 test.each([
-  ['stream', 'text/html', '<html>Sign in</html>', /text\/html.*ANTHROPIC_BASE_URL/],
-  ['whole', 'text/html', '<html>Sign in</html>', /text\/html.*ANTHROPIC_BASE_URL/],
-  ['stream', 'application/json', '{"content":[]}', /--no-stream/],
-  ['whole', 'application/json', '{"choices":[]}', /not a message/],
-  ['whole', 'application/json', '{"content":[null]}', /not a message/],
-])('explains a 200 that is no reply: %s, %s, %s', async (how, type, body, message) => {
-  await expect(ask(how, type, body)).rejects.toMatchObject({
+  [true, 'text/html', '<html>Sign in</html>', /text\/html.*ANTHROPIC_BASE_URL/],
+  [false, 'text/html', '<html>Sign in</html>', /text\/html.*ANTHROPIC_BASE_URL/],
+  [true, 'application/json', '{"choices":[]}', /not a message/],
+  [false, 'application/json', '{"choices":[]}', /not a message/],
+  [false, 'application/json', '{"content":[null]}', /not a message/],
+])('explains a 200 that is no reply: streamed %s, %s, %s', async (streams, type, body, message) => {
+  await expect(ask(type, body, { streams })).rejects.toMatchObject({
     code: 'api',
     message: expect.stringMatching(message),
+    advice: streams ? ['no-stream'] : [],
   });
+});
+
+test('an error in a 200 keeps its words', async () => {
+  await expect(ask('application/json', '{"error":{"message":"No credit"}}')).rejects.toThrow('No credit');
 });

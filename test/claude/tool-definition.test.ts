@@ -2,6 +2,7 @@ import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { unusedDefinitions } from '../../src/claude/definitions.ts';
 import { defineTool } from '../../src/claude/tool-definition.ts';
 import { aliasesFor } from '../../src/claude/tool-names.ts';
 import { wellFormedJson } from '../../src/claude/unicode.ts';
@@ -42,6 +43,26 @@ it('leaves an ordinary tool as it is', () => {
   const { definition, findings } = defineTool(tool, 'a_b');
   expect(definition).toEqual({ name: 'a_b', description: 'Does it', input_schema: inputSchema });
   expect(findings).toEqual([]);
+});
+
+it('leaves out the definitions that no reference reaches', () => {
+  const used = { A: { items: { $ref: '#/definitions/b~1c/not' } } };
+  const definitions = { 'b/c': { not: { $ref: '#/$defs/A' } } };
+  const unused = { Loop: { $ref: '#/$defs/Other' }, Other: { items: { $ref: '#/$defs/Loop' } } };
+  const schema = { type: 'object', properties: { a: { $ref: '#/$defs/A' } }, definitions };
+  const inputSchema = { ...schema, $defs: { ...used, ...unused } };
+
+  expect(schemaOf(inputSchema)).toEqual({ ...schema, $defs: used });
+  expect(rulesOf(inputSchema)).toEqual([]);
+  expect(schemaOf({ type: 'object', $defs: unused })).toEqual({ type: 'object' });
+  expect(unusedDefinitions({ properties: { a: { $ref: '#name' } }, $defs: unused })).toEqual([]);
+});
+
+it("starts the description with the server's name, when given one", () => {
+  const descriptionOf = (description) =>
+    defineTool({ name: 't', description, inputSchema: { type: 'object' } }, 't', 'notes').definition
+      .description;
+  expect([descriptionOf('Finds'), descriptionOf(undefined)]).toEqual(['[notes] Finds', '[notes]']);
 });
 
 describe('the root', () => {

@@ -20,6 +20,12 @@ it('never takes a legal name from its owner', () => {
   expect(new Set(of('a_b', 'a.b', hashed)).size).toBe(3);
 });
 
+it('gives a plain spelling that two tools want to neither of them', () => {
+  const hashed = expect.stringMatching(/^a_b_[0-9a-f]{6}$/);
+  expect(of('a.b')).toEqual(['a_b']);
+  expect(of('a.b', 'a/b')).toEqual([hashed, hashed]);
+});
+
 it('prefixes a shared name with its server', () => {
   const tools = ['github', 'my docs'].map((server) => ({ server, name: 'search' }));
   expect(aliasesFor([...tools, { server: 'github', name: 'fork' }])).toEqual([

@@ -1,16 +1,22 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { checkedBaseURL, credentialsFrom, findCredentials } from '../../src/config/credentials.ts';
+import {
+  checkedBaseURL,
+  credentialsFrom,
+  findCredentials,
+  libraryCredentials,
+} from '../../src/config/credentials.ts';
 import { loadEnvironment } from '../../src/config/environment.ts';
+import { secretsIn } from '../../src/config/secrets.ts';
 import { enterFolder, failureOf } from './folder.ts';
 
 const EXAMPLE = readFileSync(new URL('../../.env.example', import.meta.url), 'utf8');
 const baseURL = 'http://127.0.0.1:9';
 const URL_LINE = `ANTHROPIC_BASE_URL=${baseURL}\n`;
 
-async function find(dotenv: string, shell = {}, chosen?: string) {
+async function find(dotenv: string, shell = {}, chosen?: string, warn?) {
   enterFolder({ '.env': dotenv });
-  return findCredentials(await loadEnvironment(shell, chosen));
+  return findCredentials(await loadEnvironment(shell, chosen), warn);
 }
 
 test('values are trimmed, and empty counts as missing', () => {
@@ -41,6 +47,54 @@ describe('a base URL from ./.env', () => {
   test('does no harm when the shell overrides it, or there is no key', async () => {
     expect(await find(URL_LINE, { ANTHROPIC_API_KEY: 'k', ANTHROPIC_BASE_URL: '' })).toEqual({ apiKey: 'k' });
     expect(await find(URL_LINE)).toBeUndefined();
+  });
+});
+
+describe('headers', () => {
+  const KEY_LINE = 'ANTHROPIC_API_KEY=theirs\n';
+  const LINES = 'ANTHROPIC_WORKSPACE_ID=wrkspc_1\nANTHROPIC_CUSTOM_HEADERS="A: 1\\nB: 2:3"\n';
+  const variables = { ANTHROPIC_WORKSPACE_ID: 'wrkspc_1', ANTHROPIC_CUSTOM_HEADERS: 'A: 1\r\n B : 2:3\n' };
+  const key = { ANTHROPIC_API_KEY: 'mine' };
+  const headers = { 'anthropic-workspace-id': 'wrkspc_1', A: '1', B: '2:3' };
+
+  test.each([
+    ['the shell', '', { ...key, ...variables }, undefined, true],
+    ['./.env, with its key', KEY_LINE + LINES + URL_LINE, {}, undefined, true],
+    ["the shell, with ./.env's key", KEY_LINE, variables, undefined, true],
+    ["./.env, with the shell's key", LINES, key, undefined, false],
+    ["the shell, to ./.env's base URL", KEY_LINE + URL_LINE, variables, undefined, false],
+    ["a chosen file, with the shell's key", LINES, key, '.env', true],
+  ])('from %s', async (_, dotenv, shell, chosen, areSent) => {
+    const warnings = [];
+    const found = await find(dotenv, shell, chosen, (warning) => warnings.push(warning));
+    expect(found.headers).toEqual(areSent ? headers : undefined);
+    expect(warnings.map((warning) => warning.split(' was not sent')[0])).toEqual(
+      areSent ? [] : Object.keys(variables),
+    );
+  });
+
+  test('a line that is no header is named, and not quoted', async () => {
+    const warnings = [];
+    const shell = { ...key, ANTHROPIC_CUSTOM_HEADERS: 'hunter2\nA: 1' };
+    expect((await find('', shell, undefined, (warning) => warnings.push(warning))).headers).toEqual({
+      A: '1',
+    });
+    expect(warnings).toEqual(['Line 1 of ANTHROPIC_CUSTOM_HEADERS was not sent: write it as "Name: value".']);
+  });
+
+  test("the library keeps the environment's token and headers from a key and a base URL of its own", () => {
+    const environment = { ...variables, ANTHROPIC_AUTH_TOKEN: 'token' };
+    expect(libraryCredentials({}, environment)).toEqual({ authToken: 'token', headers });
+    expect(libraryCredentials({ apiKey: 'k', baseURL }, environment)).toEqual({
+      apiKey: 'k',
+      baseURL,
+      headers: { 'anthropic-workspace-id': 'wrkspc_1' },
+    });
+  });
+
+  test('their values are secrets', () => {
+    const secrets = secretsIn({ ...variables, ANTHROPIC_CUSTOM_HEADERS: 'X-Auth: Bearer hunter2' });
+    expect(secrets).toEqual(expect.arrayContaining(['wrkspc_1', 'hunter2']));
   });
 });
 

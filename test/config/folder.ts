@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { McpChatError } from '../../src/base/errors.ts';
 
 /** Makes a folder of these files, and works in it until the test ends. A name ending in * is executable. */
@@ -14,8 +14,11 @@ export function enterFolder(files: Record<string, string | Buffer> = {}) {
     writeFileSync(path, content, { mode: name.endsWith('*') ? 0o755 : 0o644 });
   }
   process.chdir(folder);
+  // Some hosts keep settings in the home folder, and the real one must play no part.
+  vi.stubEnv('HOME', join(folder, 'home'));
   onTestFinished(() => {
     process.chdir(previous);
+    vi.unstubAllEnvs();
     rmSync(folder, { recursive: true });
   });
   return folder;

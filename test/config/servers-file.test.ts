@@ -11,7 +11,7 @@ const one = (entry: unknown) => JSON.stringify({ mcpServers: { a: entry } });
 
 async function read(path: string, { shell = {}, ...options } = {}) {
   const settings = await loadEnvironment(shell, undefined);
-  return readServersFile(path, { only: [], settings, cleanEnv: false, ...options });
+  return readServersFile(path, { only: [], settings, cleanEnv: false, warn: expect.unreachable, ...options });
 }
 
 function readText(text: string, options = {}) {
@@ -167,8 +167,8 @@ describe('inputs and --server', () => {
   });
 
   test.each([
-    [{}, /^config: c\.json:1:\d+: there is no terminal to ask for the input "key"/],
-    [{ ask: async () => 'mars' }, /must be one of: eu, us/],
+    [{ only: ['files'] }, /^config: c\.json:1:\d+: there is no terminal to ask for the input "key"/],
+    [{ only: ['files'], ask: async () => 'mars' }, /must be one of: eu, us/],
     [{ only: ['GitHub'] }, /^usage: .*It has: files, github, plain, off\. Did you mean github\?/],
     [{ only: ['off'] }, /"off" is disabled/],
   ])('%j fails with %s', async (options, message) => {
@@ -199,7 +199,7 @@ describe('a broken file', () => {
     [/both a command and a URL/, one({ command: 'x', url })],
     [/"type" must be/, one({ type: 'ws', url })],
     [/"command" is empty/, one({ command: ' ' })],
-    [/"command" must be a string/, one({ command: ['hunter2'] })],
+    [/"command" must be a string/, one({ command: { a: 'hunter2' } })],
     [/"args" must be a list/, one({ command: 'x', args: 'hunter2' })],
     [/NUL/, one({ command: 'x', args: ['hunter2\0'] })],
     [/no = in its name/, one({ command: 'x', env: { 'A=hunter2': '' } })],
@@ -211,6 +211,11 @@ describe('a broken file', () => {
     [/no closing }/, one({ command: '${hunter2' })],
     [/nested more than two/, one({ command: '${A:-${B:-${C}}}' })],
     [/own host knows/, one({ command: '${config:python.path}' })],
+    [/own host knows/, one({ command: '${user_config.token}' })],
+    [/gone: there is no such file/, one({ command: '${file:gone}' })],
+    [/callback port must be/, one({ url, oauth: { callbackPort: 70000 } })],
+    [/"excludeTools" must be a list/, one({ command: 'x', excludeTools: 'hunter2' })],
+    [/must be the name of a variable/, one({ url, bearer_token_env_var: 'hunter2' })],
     [/no entry with the id "x"/, one({ command: '${input:x}' })],
     [/user:password/, one({ url: 'https://me:hunter2@a.example' })],
     [/line break/, one({ url, headers: { A: 'hunter2\nB: c' } })],

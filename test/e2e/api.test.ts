@@ -1,112 +1,103 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { run, standIn, start } from '../support/cli.ts';
+import { run, scratchFolder, standIn, start } from '../support/cli.ts';
+import { folderWith } from '../support/commands.ts';
 import { converse, outline, timesIn } from '../support/converse.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
-import { call, say, startApi, text, thinking, toolUse } from '../support/stand-in-api.ts';
+import { call, rawJson, resultText, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
 
-const PING = `{ tools: { ping: { run: ({ size }) => text(size ? 'x'.repeat(size) : 'pong') } } }`;
+// Each kind of failure has its test in test/claude. These show that they reach the user, and history.
+
+const PING = `{ tools: { ping: { run: () => text(process.env.ANTHROPIC_CUSTOM_HEADERS ?? 'pong') } } }`;
 const busy = (status, wait = '0') => ({ status, message: 'Busy', headers: { 'retry-after': wait } });
-const halfOf = (fault) => ({ content: [text('Half of a reply, and then'), toolUse('ping')], fault });
 
-test.each([[[]], [['--no-stream']]])('retries what may pass, and runs no tool twice %j', async (flags) => {
-  const faults = [
-    [busy(429), '429'],
-    [busy(500), '500'],
-    [busy(529), '529'],
-    [{ fault: 'reset' }, 'connection to the API was lost'],
-    [halfOf('reset'), 'broke off|was lost'],
-    [halfOf('error-event'), 'Overloaded'],
-    [halfOf('early-end'), 'broke off'],
-    [{ content: [], fault: 'early-end' }, 'broke off'],
-  ];
+test.each([[[]], [['--no-stream']]])('retries, and runs no tool twice %j', async (flags) => {
+  const half = { content: [text('Half of a reply, and then'), toolUse('ping')], fault: 'early-end' };
   const server = scriptedServer(PING);
   const { stderr, requests } = await converse(
     [...flags, ...server.argv],
     ['Go'],
-    [...faults.flatMap(([fault]) => [fault, call('ping')]), say('Done.')],
+    [busy(429), call('ping'), half, call('ping'), say('Done.')],
   );
 
-  expect(stderr.trimEnd().split('\n')).toEqual(
-    faults.map(([, why]) => expect.stringMatching(`(${why}).*; retrying in .* \\(1 of 4\\)`)),
-  );
-  expect(outline(requests.at(-1))).toEqual(['Go', ...faults.flatMap(() => ['tool_use', 'tool_result'])]);
-  expect(server.received('tools/call')).toHaveLength(faults.length);
+  expect(stderr).toMatch(/^Warning: .*429.*\(1 of 4\)\.\nWarning: .*broke off.*\(1 of 4\)\.\n$/);
+  expect(outline(requests.at(-1))).toEqual(['Go', 'tool_use', 'tool_result', 'tool_use', 'tool_result']);
+  expect(server.received('tools/call')).toHaveLength(2);
 });
 
-test.each([
-  ['too many failures', Array(5).fill(busy(503)), /Gave up after 4 retries/],
-  ['a long wait', [busy(429, '3600')], /asks us to wait 60 minutes/],
-  [
-    'a spend limit',
-    [{ ...busy(429), details: { error_code: 'enforced_spend_limit_reached' } }],
-    /spend limit/,
-  ],
-  ['a request that is too large', [{ status: 413, message: 'Too large' }], /\/undo.*clear/],
-  ['a redirect', [{ status: 307, message: '', headers: { location: '/elsewhere' } }], /key is not sent on/],
-])('%s ends the query, and not the chat', async (_, failures, message) => {
+test('a failure ends the query, and not the chat', async () => {
   const { code, stderr, requests } = await converse(
     scriptedServer().argv,
-    ['One', 'Two'],
-    [...failures, say('Yes.')],
+    ['Large', 'Busy', 'Two'],
+    [{ status: 413, message: 'Too large' }, ...Array(5).fill(busy(503)), say('Yes.')],
   );
 
-  expect(stderr).toMatch(message);
-  expect(timesIn(stderr, 'retrying')).toBe(failures.length - 1);
+  expect(stderr).toMatch(/too large.*clear.*Gave up after 4 retries/s);
+  expect(timesIn(stderr, 'retrying')).toBe(4);
   expect(outline(requests.at(-1))).toEqual(['Two']);
   expect(code).toBe(0);
 });
 
-test('backs off, and a wait can be interrupted', async () => {
-  const overloaded = { status: 529, message: 'Overloaded' };
-  const api = await standIn([overloaded, overloaded, busy(429, '60')]);
+test('a wait can be interrupted', async () => {
+  const api = await standIn([busy(429, '60')]);
   const asking = start(['-p', 'Hi', ...scriptedServer().argv], { env: api.env });
-  await expect.poll(asking.stderr).toMatch(/retrying in 0.5 s.*retrying in 1 s.*retrying in 60 s/s);
+  await expect.poll(asking.stderr).toMatch(/retrying in 60 s/);
   asking.child.kill('SIGINT');
 
   expect((await asking.done).code).toBe(130);
 });
 
-test('says what to do about a wrong key, an unknown model and an unreachable endpoint', async () => {
-  const { env } = await standIn();
-  const gone = await startApi();
-  await gone.close();
-  const ask = async (extra) => {
-    const { code, stderr } = await run(['-p', 'Hi', ...scriptedServer().argv], { env: { ...env, ...extra } });
-    return `${code} ${stderr}`;
-  };
-
-  expect(await ask({ ANTHROPIC_API_KEY: 'sk-ant-wrong' })).toMatch(
-    /^1 Error: .*refused your key.*ANTHROPIC_API_KEY\.\n$/,
-  );
-  expect(await ask({ ANTHROPIC_MODEL: 'claude-nope' })).toMatch(
-    /^1 Error: .*model claude-nope.*--model.*\n$/,
-  );
-  expect(await ask(gone.env)).toMatch(
-    /^1 Error: Could not reach the API at .*ECONNREFUSED.*ANTHROPIC_BASE_URL\.\n$/,
-  );
-});
-
-test('sends no header from ANTHROPIC_CUSTOM_HEADERS', async () => {
-  const env = { ANTHROPIC_CUSTOM_HEADERS: 'X-Gateway-Token: made-up\r\n X-Api-Key : another\nnot a header' };
-  const { api, stdout } = await converse(scriptedServer().argv, ['Hi'], [say('Hello.')], { env });
-
-  expect(api.headers[0]).not.toHaveProperty('x-gateway-token');
-  expect(stdout).toContain('Hello.');
-});
-
 test.each([
-  ['the window', 50_000, { windowTokens: 10_000 }],
-  ['the request size', 33e6, {}],
-])('a conversation that outgrows %s is told the way out, and goes on', async (_, size, options) => {
-  const { stderr, requests } = await converse(
-    ['--max-result-chars', '40000000', ...scriptedServer(PING).argv],
-    ['One', 'Two', 'Three'],
-    [{ content: [thinking('Easy.'), text('First')] }, call('ping', { size }), say('Third')],
-    options,
+  [{ ANTHROPIC_API_KEY: 'sk-ant-wrong' }, /^Error: .*refused your key.*ANTHROPIC_API_KEY\.\n$/],
+  [{ ANTHROPIC_MODEL: 'claude-nope' }, /^Error: .*model claude-nope.*--model.*\n$/],
+])('says what to do about %j', async (extra, stderr) => {
+  const { env } = await standIn();
+  const ended = await run(['-p', 'Hi', ...scriptedServer().argv], { env: { ...env, ...extra } });
+  expect(ended).toMatchObject({ code: 1, stderr: expect.stringMatching(stderr) });
+});
+
+test('sends the workspace and custom headers to the API, and to neither a server nor the trace', async () => {
+  const cwd = scratchFolder();
+  const env = {
+    ANTHROPIC_WORKSPACE_ID: 'wrkspc_made-up',
+    ANTHROPIC_CUSTOM_HEADERS: 'X-Gateway-Token: made-up-token\r\nnot a header',
+  };
+  const { api, results, stderr } = await converse(
+    ['--trace', 'trace.jsonl', ...scriptedServer(PING).argv],
+    ['Hi'],
+    [call('ping'), say('You sent made-up-token and wrkspc_made-up')],
+    { env, cwd, workspace: 'wrkspc_made-up' },
   );
 
-  expect(stderr).toMatch(/too large.*\/undo.*clear.*--max-result-chars/);
-  expect(outline(requests.at(-1))).toEqual(['One', 'thinking', 'First', 'Three']);
+  expect(api.headers[0]['x-gateway-token']).toBe('made-up-token');
+  expect(results().map(resultText)).toEqual(['pong']);
+  expect(readFileSync(join(cwd, 'trace.jsonl'), 'utf8')).toContain('You sent [hidden] and [hidden]');
+  expect(stderr).toContain('Line 2 of ANTHROPIC_CUSTOM_HEADERS was not sent');
+});
+
+test("the shell's headers never go to the base URL of ./.env", async () => {
+  const api = await standIn([say('Hello.')]);
+  const cwd = folderWith({ '.env': `ANTHROPIC_BASE_URL=${api.url}\nANTHROPIC_API_KEY=${api.key}` });
+  const env = { ANTHROPIC_BASE_URL: undefined, ANTHROPIC_CUSTOM_HEADERS: 'X-Gateway-Token: made-up' };
+  const { stdout } = await run(['-p', 'Hi', ...scriptedServer().argv], { cwd, env });
+
+  expect(stdout).toContain('Hello.');
+  expect(api.headers[0]).not.toHaveProperty('x-gateway-token');
+});
+
+test('a call whose number would lose digits is not sent, and both sides are told', async () => {
+  const server = scriptedServer(PING);
+  const { stdout, stderr, results } = await converse(
+    server.argv,
+    ['Go'],
+    [call('ping', rawJson('{"id": 1834567890123456789}')), say('Done.')],
+  );
+
+  expect(server.received('tools/call')).toEqual([]);
+  expect(results()).toMatchObject([{ is_error: true }]);
+  expect(resultText(results()[0])).toContain('1834567890123456789');
+  expect(stdout + stderr).toContain('1834567890123456789');
 });
 
 test('gets along with a gateway', async () => {
@@ -114,7 +105,10 @@ test('gets along with a gateway', async () => {
     const field = ['cache_control', 'thinking'].find((name) => name in request);
     return field && { status: 400, message: `${field}: Extra inputs are not permitted` };
   };
-  const calling = (...ids) => ({ content: [text(''), ...ids.map((id) => toolUse('ping', {}, id))] });
+  const calling = (...ids) => ({
+    content: [text(''), ...ids.map((id) => toolUse('ping', {}, id))],
+    stop_reason: 'end_turn',
+  });
   const { stdout, stderr, requests } = await converse(
     scriptedServer(PING).argv,
     ['One', 'Two'],

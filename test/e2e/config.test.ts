@@ -96,6 +96,7 @@ test('servers connect at the same time, as these two wait for each other to star
 describe('when one server fails', () => {
   test.each([
     ['to start', broken, 'DATABASE_URL is not set'],
+    ['in its entry', () => ({ args: ['later.py'] }), '"c" needs a "command" or a "url"'],
     [
       'to list',
       () => scriptedServer(`{ on: { 'tools/list': () => { throw { message: 'Out of order' } } } }`).spec,
@@ -130,6 +131,23 @@ describe('when one server fails', () => {
     expect((await run(['shell', ...config], { input: 'servers' })).stdout).toContain('c: not connected');
     expect((await run(configOf({ c: broken(), d: broken() }), { env })).code).toBe(3);
   });
+});
+
+test('what a file switches off is not launched, offered or called', async () => {
+  const [off, on] = [twin('a', true), twin('b', true)];
+  const mcpServers = { a: off.spec, b: { ...on.spec, excludeTools: ['search'], blockedTools: ['x'] } };
+  const cwd = folderWith({ 'settings.json': { mcpServers, mcp: { excluded: ['a'] } } });
+  const api = await standIn([{ content: [toolUse('search')] }, say('Done.')]);
+
+  const { stderr } = await run(['--config', 'settings.json'], {
+    cwd,
+    env: api.env,
+    input: 'Go\n/call search\n',
+  });
+
+  expect(api.requests[0].tools.map(({ name }) => name)).toEqual(['only_b']);
+  expect([...on.received('tools/call'), ...off.received('server/discover')]).toEqual([]);
+  expect(stderr).toMatch(/settings\.json:\d+:\d+: "blockedTools" looks like a restriction/);
 });
 
 test.each([

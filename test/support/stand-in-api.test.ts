@@ -248,6 +248,18 @@ describe('refusals', () => {
     expect(api.violations).toEqual([]);
   }, 30_000);
 
+  test('the model decides the window, the media limit and the efforts', async () => {
+    api = await startApi([say('Fine'), say('Fine')]);
+    const haiku = { model: 'claude-haiku-4-5' };
+    const many = shows(...Array(99).fill(image(png(1))), pdf('%PDF- /Type /Page /Type /Page'));
+    await expect(create({ ...haiku, ...many })).rejects.toThrow('2 document pages + 99 images > 100');
+    await expect(create({ ...haiku, output_config: { effort: 'low' } })).rejects.toThrow('effort');
+    await create(many);
+    await create({ model: 'claude-opus-4-8', output_config: { effort: 'xhigh' } });
+    expect(await client().models.retrieve(haiku.model)).toMatchObject({ max_input_tokens: 200_000 });
+    await expect(client().models.retrieve('gpt')).rejects.toMatchObject({ status: 404 });
+  });
+
   test.each([
     ['consecutive user messages', { messages: [hi, hi] }],
     ['results in any order', { messages: [hi, asks('a', 'b'), user(result('b'), result('a'), text('x'))] }],

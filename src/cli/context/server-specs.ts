@@ -54,6 +54,7 @@ async function readConfig(
     only: options.server ?? [],
     settings,
     cleanEnv: options.cleanEnv === true,
+    warn: (message) => terminal.warn(message),
     ask: terminal.canAsk ? askFor : undefined,
   });
 }

@@ -1,17 +1,17 @@
-import type { ConfigNode } from './jsonc.ts';
+import type { ConfigNode } from './config-node.ts';
 
 export type AskForInput = (question: string, hidden: boolean) => Promise<string>;
 
 /** VS Code's `inputs`: values that the user types when a server first needs them. */
 export class Inputs {
-  /** The answers to password inputs. */
-  readonly secrets: string[] = [];
+  readonly #secrets: string[];
   readonly #answers = new Map<string, string>();
   readonly #holders: ConfigNode[];
   readonly #ask: AskForInput | undefined;
 
-  /** `holders` are the objects that may have an `inputs` list. */
-  constructor(holders: ConfigNode[], ask: AskForInput | undefined) {
+  /** `holders` are the objects that may have an `inputs` list. Passwords are added to `secrets`. */
+  constructor(holders: ConfigNode[], ask?: AskForInput, secrets: string[] = []) {
+    this.#secrets = secrets;
     this.#holders = holders;
     this.#ask = ask;
   }
@@ -46,7 +46,7 @@ export class Inputs {
     if (choices.length > 0 && !choices.includes(answer)) {
       throw input.error(`the answer for "${id}" must be one of: ${choices.join(', ')}`);
     }
-    if (hidden && answer) this.secrets.push(answer);
+    if (hidden && answer) this.#secrets.push(answer);
     return answer;
   }
 }

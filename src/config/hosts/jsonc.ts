@@ -1,13 +1,6 @@
-import { type Node, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
-import { McpChatError } from '../../base/errors.ts';
+import { parseTree, printParseErrorCode, visit } from 'jsonc-parser';
 import { MAX_DEPTH } from '../../base/json.ts';
-
-interface Source {
-  path: string;
-  text: string;
-  /** False if the user wrote the data in another form, so that positions in `text` would mislead. */
-  isOriginal: boolean;
-}
+import { ConfigNode, errorAt } from './config-node.ts';
 
 const SYNTAX = { allowTrailingComma: true };
 
@@ -63,83 +56,4 @@ export function parseJsonc(path: string, text: string, isOriginal = true): Confi
 export function nodeFromData(data: object, where: string): ConfigNode {
   const text = JSON.stringify(data, (_, value: unknown) => (typeof value === 'bigint' ? `${value}` : value));
   return parseJsonc(where, text, false);
-}
-
-/** A value that knows where it was written. Its errors give the place, and never quote the value. */
-export class ConfigNode {
-  readonly #source: Source;
-  readonly #node: Node;
-  readonly #label: string;
-
-  constructor(source: Source, node: Node, label: string) {
-    this.#source = source;
-    this.#node = node;
-    this.#label = label;
-  }
-
-  get type(): Node['type'] {
-    return this.#node.type;
-  }
-
-  error(fault: string): McpChatError {
-    return errorAt(this.#source, this.#node.offset, fault);
-  }
-
-  /** A member of this object, in any letter case. `null` counts as absent. */
-  get(name: string): ConfigNode | undefined {
-    const [first, second] = this.#members().filter(([key]) => key.toLowerCase() === name.toLowerCase());
-    if (second) throw second[1].#givenTwice();
-    return first?.[1].type === 'null' ? undefined : first?.[1];
-  }
-
-  /** All members of an object whose keys are the user's to choose. */
-  entries(): Map<string, ConfigNode> {
-    const entries = new Map<string, ConfigNode>();
-    for (const [key, node] of this.#members()) {
-      if (entries.has(key)) throw node.#givenTwice();
-      entries.set(key, node);
-    }
-    return entries;
-  }
-
-  items(): ConfigNode[] {
-    if (this.type !== 'array') throw this.error(`${this.#label} must be a list, in [ ]`);
-    return (this.#node.children ?? []).map(
-      (node) => new ConfigNode(this.#source, node, `an item of ${this.#label}`),
-    );
-  }
-
-  /** A string, or a number or boolean as it is written, so that `3.10` and long ids keep every digit. */
-  text(): string {
-    const { value, offset, length } = this.#node;
-    if (this.type === 'number' || this.type === 'boolean') {
-      return this.#source.text.slice(offset, offset + length);
-    }
-    if (typeof value !== 'string') throw this.error(`${this.#label} must be a string`);
-    if (value.includes('\0')) throw this.error(`${this.#label} can't hold a NUL character`);
-    return value;
-  }
-
-  flag(): boolean {
-    if (this.type !== 'boolean') throw this.error(`${this.#label} must be true or false, without quotes`);
-    return this.#node.value === true;
-  }
-
-  #members(): [string, ConfigNode][] {
-    if (this.type !== 'object') throw this.error(`${this.#label} must be an object, in { }`);
-    return (this.#node.children ?? []).flatMap(({ children: [key, value] = [] }): [string, ConfigNode][] =>
-      key && value ? [[key.value, new ConfigNode(this.#source, value, `"${key.value}"`)]] : [],
-    );
-  }
-
-  #givenTwice(): McpChatError {
-    return this.error(`${this.#label} is given twice. Keep one, or merge them`);
-  }
-}
-
-function errorAt({ path, text, isOriginal }: Source, offset: number, fault: string): McpChatError {
-  if (!isOriginal) return new McpChatError('config', `${path}: ${fault}.`);
-  const lines = text.slice(0, offset).split(/\r\n?|\n/);
-  const column = (lines.at(-1)?.length ?? 0) + 1;
-  return new McpChatError('config', `${path}:${lines.length}:${column}: ${fault}.`);
 }

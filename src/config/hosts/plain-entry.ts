@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../base/json.ts';
 import { type Settings, serverEnvironment } from '../environment.ts';
 import type { ServerSpec } from '../server-spec.ts';
+import { OTHER_HOSTS } from './hosts.ts';
 import { Inputs } from './inputs.ts';
 import { nodeFromData } from './jsonc.ts';
 import { readServerEntry } from './server-entry.ts';
@@ -12,16 +13,19 @@ export interface PlainEntryOptions {
   cleanEnv?: boolean;
   /** Starts each error's message, as in `mcp-chat.test.yaml:3`. */
   where: string;
+  warn?(message: string): void;
 }
 
 /** Reads one server that is written as in a host's config file, but inside a file of our own. */
 export async function specFromData(entry: JsonObject, options: PlainEntryOptions): Promise<ServerSpec> {
-  const { settings, folder, cleanEnv, where } = options;
+  const { settings, folder, cleanEnv, where, warn = () => {} } = options;
   const { name: _, ...spec } = await readServerEntry('server', nodeFromData(entry, where), {
     environment: settings.merged,
     workspaceFolder: folder,
-    inputs: new Inputs([], undefined),
-    bareNames: false,
+    inputs: new Inputs([]),
+    host: OTHER_HOSTS,
+    secrets: [],
+    warn,
     inherited: serverEnvironment(settings.merged, { clean: cleanEnv }),
     defaultCwd: folder,
   });

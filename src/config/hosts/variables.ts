@@ -1,35 +1,53 @@
-import { basename, sep } from 'node:path';
+import { basename, dirname, resolve, sep } from 'node:path';
+import { messageOf } from '../../base/errors.ts';
 import { type Environment, lookUp } from '../environment.ts';
-import { userHome } from '../home.ts';
+import { expandTilde, userHome } from '../home.ts';
+import { readTextFile } from '../text-file.ts';
+import type { ConfigNode } from './config-node.ts';
+import type { Host } from './hosts.ts';
 import type { Inputs } from './inputs.ts';
-import type { ConfigNode } from './jsonc.ts';
 
-/** What the variables of one config file stand for. */
-export interface Scope {
+/** What is needed to read the entries of one config file. */
+export interface EntryContext {
+  host: Host;
+  /** The whole file, if the entry is in a host's. */
+  root?: ConfigNode;
+  /** What variables are looked up in. */
   environment: Environment;
   workspaceFolder: string;
   inputs: Inputs;
-  /** Gemini CLI also expands `$NAME`. For other hosts that is plain text, or meant for `sh -c`. */
-  bareNames: boolean;
+  /** What every launched server inherits. */
+  inherited: Record<string, string>;
+  defaultCwd: string | undefined;
+  /** Collects the values that must be hidden in traces and saved files. */
+  secrets: string[];
+  warn(message: string): void;
 }
 
+const MAX_INCLUDED_BYTES = 1_000_000;
+
+/** OpenCode's `{env:NAME}` and `{file:PATH}`. */
+const OPENCODE_REFERENCE = /\{(?<braced>(?:env|file):[^{}]+)\}/g;
 /** `${…}` with at most one more level inside it, else a `${` that is left open, else `$NAME`. */
 const REFERENCE = /\$\{(?<braced>(?:[^{}]|\{[^{}]*\})*)\}|\$\{(?=[A-Za-z_])|\$(?<bare>[A-Za-z_]\w*)/g;
 const VARIABLE = /^(?<name>[A-Za-z_]\w*)(?::-(?<fallback>.*))?$/s;
 const ENV_VARIABLE = /^env:(?<name>[^:]+)(?::-?(?<fallback>.*))?$/s;
 
-/** A node's text with its variables filled in. What they stand for is not expanded again. */
-export function expand(node: ConfigNode, scope: Scope): Promise<string> {
-  return expandText(node.text(), node, scope);
+/** A value's text with its variables filled in. What they stand for is not expanded again. */
+export function expand(node: ConfigNode, context: EntryContext): Promise<string> {
+  return expandText(node.text(), node, context);
 }
 
-async function expandText(text: string, node: ConfigNode, scope: Scope): Promise<string> {
+async function expandText(text: string, node: ConfigNode, context: EntryContext): Promise<string> {
+  const { syntax } = context.host;
+  if (syntax === 'none') return text;
+  const references = text.matchAll(syntax === 'braces' ? OPENCODE_REFERENCE : REFERENCE);
   let expanded = '';
   let position = 0;
-  for (const { 0: reference, index, groups: { braced, bare } = {} } of text.matchAll(REFERENCE)) {
+  for (const { 0: reference, index, groups: { braced, bare } = {} } of references) {
     let value: string | undefined;
-    if (braced !== undefined) value = await valueOfBraced(braced, node, scope);
-    else if (bare !== undefined) value = valueOfBare(bare, text.charAt(index - 1), node, scope);
+    if (braced !== undefined) value = await valueOfBraced(braced, node, context);
+    else if (bare !== undefined) value = valueOfBare(bare, text.charAt(index - 1), node, context);
     else throw node.error('a variable here has no closing }, or is nested more than two deep');
     expanded += text.slice(position, index) + (value ?? reference);
     position = index + reference.length;
@@ -37,38 +55,62 @@ async function expandText(text: string, node: ConfigNode, scope: Scope): Promise
   return expanded + text.slice(position);
 }
 
-/** Gives `undefined` for what is no host's variable, such as a shell's `${1}`. */
-async function valueOfBraced(inside: string, node: ConfigNode, scope: Scope): Promise<string | undefined> {
-  if (inside === 'workspaceFolder' || inside === 'workspaceRoot') return scope.workspaceFolder;
-  if (inside === 'workspaceFolderBasename') return basename(scope.workspaceFolder);
-  if (inside === 'userHome') return userHome(scope.environment);
+/** Returns `undefined` for text that no host takes for a variable, such as a shell's `${1}`. */
+async function valueOfBraced(
+  inside: string,
+  node: ConfigNode,
+  context: EntryContext,
+): Promise<string | undefined> {
+  if (inside === 'workspaceFolder' || inside === 'workspaceRoot') return context.workspaceFolder;
+  if (inside === 'workspaceFolderBasename') return basename(context.workspaceFolder);
+  if (inside === 'userHome') return userHome(context.environment);
   if (inside === 'pathSeparator' || inside === '/') return sep;
-  if (inside.startsWith('input:')) return scope.inputs.answer(inside.slice('input:'.length), node);
+  if (inside.startsWith('input:')) return context.inputs.answer(inside.slice('input:'.length), node);
+  if (inside.startsWith('file:')) return contentsOf(inside.slice('file:'.length), node, context);
 
   const { name, fallback } = (ENV_VARIABLE.exec(inside) ?? VARIABLE.exec(inside))?.groups ?? {};
   if (name !== undefined) {
-    const value = lookUp(scope.environment, name);
-    if (fallback !== undefined) return value || expandText(fallback, node, scope);
-    if (value === undefined) throw notSet(name, node);
-    return value;
+    const value = lookUp(context.environment, name);
+    if (fallback !== undefined) return value || expandText(fallback, node, context);
+    if (value !== undefined) return value;
+    if (context.host.syntax !== 'braces') throw notSet(name, node);
+    // OpenCode's files count on this for optional keys.
+    context.warn(node.describe(`the variable ${name} is not set, so it counts as empty`));
+    return '';
   }
 
-  const kind = /^(\w+):[A-Za-z]/.exec(inside)?.[1];
+  const kind = /^(\w+:|user_config\.)[A-Za-z]/.exec(inside)?.[1];
   if (kind) {
-    throw node.error(`only the file's own host knows \${${kind}:…}. Write the value, or \${env:NAME}`);
+    throw node.error(`only the file's own host knows \${${kind}…}. Write the value, or \${env:NAME}`);
   }
   return undefined;
 }
 
-function valueOfBare(name: string, before: string, node: ConfigNode, scope: Scope): string | undefined {
-  if (!scope.bareNames) return undefined;
-  const value = lookUp(scope.environment, name);
+function valueOfBare(
+  name: string,
+  before: string,
+  node: ConfigNode,
+  context: EntryContext,
+): string | undefined {
+  // For other hosts `$NAME` is plain text, or meant for `sh -c`.
+  if (context.host.syntax !== 'bare') return undefined;
+  const value = lookUp(context.environment, name);
   // `Bearer $TOKEN` is surely a variable, while `pa$word` may be a password that must not be quoted.
   const surelyMeant = /^[\s=]?$/.test(before) && /^[A-Z_][A-Z\d_]*$/.test(name);
   if (value === undefined && surelyMeant) throw notSet(name, node);
   return value;
 }
 
-function notSet(name: string, node: ConfigNode): Error {
+async function contentsOf(path: string, node: ConfigNode, context: EntryContext): Promise<string> {
+  const folder = context.root ? dirname(node.path) : context.workspaceFolder;
+  const fullPath = resolve(folder, expandTilde(path.trim(), context.environment));
+  const text = await readTextFile(fullPath, MAX_INCLUDED_BYTES).catch((error: unknown) => {
+    throw node.error(messageOf(error).replace(/\.$/, ''));
+  });
+  context.secrets.push(text.trim());
+  return text.trim();
+}
+
+export function notSet(name: string, node: ConfigNode): Error {
   return node.error(`the variable ${name} is not set. Set it in your shell or in .env`);
 }

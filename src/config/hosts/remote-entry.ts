@@ -1,0 +1,92 @@
+import { lookUp } from '../environment.ts';
+import { callbackFault, checkedUrl, headerFault, urlFault } from '../http.ts';
+import type { HttpSpec } from '../server-spec.ts';
+import type { ConfigNode } from './config-node.ts';
+import { KEYS } from './hosts.ts';
+import { type EntryContext, expand, notSet } from './variables.ts';
+
+type OAuth = Pick<HttpSpec, 'clientId' | 'clientSecret' | 'callbackUrl' | 'scopes'>;
+
+export async function readRemote(
+  urlNode: ConfigNode,
+  entry: ConfigNode,
+  context: EntryContext,
+): Promise<HttpSpec> {
+  const url = await expand(urlNode, context);
+  const fault = urlFault(url);
+  if (fault) throw urlNode.error(`the URL ${fault}`);
+  const helper = entry.get('headersHelper');
+  if (helper) context.warn(helper.describe('"headersHelper" is not run, so its headers are not sent'));
+  return {
+    url: checkedUrl(url),
+    headers: await readHeaders(entry, context),
+    ...(await readOAuth(entry, context)),
+  };
+}
+
+async function readHeaders(entry: ConfigNode, context: EntryContext): Promise<Record<string, string>> {
+  const headers: [string, string][] = [];
+  const add = (name: string, value: string, node: ConfigNode): void => {
+    const fault = headerFault(name, value.trim(), headers);
+    if (fault) throw node.error(fault);
+    headers.push([name, value.trim()]);
+  };
+  for (const [name, node] of entry.first(KEYS.headers)?.entries() ?? []) {
+    if (node.type !== 'null') add(name, await expand(node, context), node);
+  }
+
+  // Codex names variables in place of expanding them, and skips a header whose variable is not set.
+  for (const [name, node] of entry.get('env_http_headers')?.entries() ?? []) {
+    const value = lookUp(context.environment, node.text());
+    if (value) add(name, value, node);
+  }
+  const bearer = entry.get('bearer_token_env_var');
+  if (bearer) {
+    // People put the token itself there by mistake, and it must not be quoted.
+    if (!/^[A-Z_][A-Z\d_]*$/.test(bearer.text()) && !lookUp(context.environment, bearer.text())) {
+      throw bearer.error('"bearer_token_env_var" must be the name of a variable that is set');
+    }
+    const token = lookUp(context.environment, bearer.text());
+    if (!token) throw notSet(bearer.text(), bearer);
+    add('Authorization', `Bearer ${token}`, bearer);
+  }
+  return Object.fromEntries(headers);
+}
+
+async function readOAuth(entry: ConfigNode, context: EntryContext): Promise<OAuth> {
+  const find = (keys: string[]): ConfigNode | undefined =>
+    KEYS.oauth.flatMap((holder) => keys.flatMap((key) => entry.at(holder, key) ?? []))[0];
+  const read = async (node?: ConfigNode): Promise<string> =>
+    node ? (await expand(node, context)).trim() : '';
+
+  const clientId = await read(find(['clientId']));
+  const clientSecret = clientId && (await read(find(['clientSecret'])));
+  const scopeNode = find(KEYS.scopes) ?? entry.get('scopes');
+  const scopes: string[] = [];
+  for (const node of scopeNode?.type === 'array' ? scopeNode.items() : [scopeNode]) {
+    scopes.push(...((await read(node)).match(/\S+/g) ?? []));
+  }
+
+  // Codex has one redirect for all servers.
+  const redirect = find(KEYS.redirect) ?? context.root?.at('mcp_oauth_callback_url');
+  const port = find(['callbackPort']) ?? context.root?.at('mcp_oauth_callback_port');
+  let callbackUrl = (await read(redirect)) || (port && callbackAt(await read(port), port, context));
+  const fault = callbackUrl && callbackFault(callbackUrl);
+  if (fault) {
+    context.warn((redirect ?? entry).describe(`the redirect is not used, since it ${fault}`));
+    callbackUrl = undefined;
+  }
+  return {
+    ...(clientId && { clientId }),
+    ...(clientSecret && { clientSecret }),
+    ...(callbackUrl && { callbackUrl }),
+    ...(scopes.length > 0 && { scopes }),
+  };
+}
+
+function callbackAt(port: string, node: ConfigNode, { host }: EntryContext): string {
+  if (!/^[1-9]\d*$/.test(port) || Number(port) > 65535) {
+    throw node.error('the callback port must be a whole number from 1 to 65535');
+  }
+  return (host.callback ?? 'http://localhost:PORT/callback').replace('PORT', port);
+}
