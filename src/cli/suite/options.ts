@@ -1,0 +1,106 @@
+import { DEFAULTS } from '../../base/defaults.ts';
+import { McpChatError } from '../../base/errors.ts';
+import { isObject } from '../../base/json.ts';
+import { Secrets } from '../../base/secrets.ts';
+import { claudeModel } from '../../chat/model.ts';
+import { findCredentials, HOW_TO_SET_A_KEY } from '../../config/credentials.ts';
+import { secretsIn, secretsOf } from '../../config/secrets.ts';
+import type { ServerSpec } from '../../config/server-spec.ts';
+import type { ServerEvent } from '../../mcp/options.ts';
+import { asksOf, type Suite } from '../../suite/file/types.ts';
+import { Scrubber } from '../../suite/recordings/scrubber.ts';
+import { selectTests } from '../../suite/run.ts';
+import type { AskSettings, RunOptions } from '../../suite/trials/options.ts';
+import type { CommandContext } from '../context/context.ts';
+import { applyServerOptions } from '../context/server-options.ts';
+
+/** The suite's settings, with the command line's on top. */
+export async function runOptions(suite: Suite, context: CommandContext): Promise<Omit<RunOptions, 'emit'>> {
+  const { invocation, prepared, serverOutput, signal } = context;
+  const { options } = invocation;
+  const asksQuestions = selectTests(suite, options.only).some((test) => asksOf(test).length > 0);
+  const specs = prepared.specs.length > 0 ? prepared.specs : [await serverOf(suite, context)];
+  for (const secret of specs.flatMap(secretsOf)) prepared.trace?.hide(secret);
+
+  // Every job's server has the same faults, and one warning for each is enough.
+  const reported = new Set<string>();
+  function onEvent(event: ServerEvent, server: string): void {
+    const finding = event.type === 'finding' ? JSON.stringify([server, event.finding]) : undefined;
+    if (finding === undefined || !reported.has(finding)) serverOutput.show(event, server);
+    if (finding !== undefined) reported.add(finding);
+  }
+
+  return {
+    live: asksQuestions ? liveOptions(context) : undefined,
+    models: [...new Set(options.model ?? [modelOf(suite, context)])],
+    settings: askSettings(suite, context),
+    only: options.only,
+    jobs: options.jobs,
+    keepTranscripts: options.html !== undefined,
+    scrubber: new Scrubber(suite.folder, knownSecrets(specs, context)),
+    // A test must go the same way at a terminal as in CI, so a server's questions are declined.
+    createServers: () =>
+      specs.map((spec) =>
+        context.createServer(spec, { onEvent, elicit: undefined, followChanges: asksQuestions }),
+      ),
+    signal,
+  };
+}
+
+export function modelOf(suite: Suite, { prepared }: CommandContext): string {
+  return suite.model ?? (prepared.settings.merged.ANTHROPIC_MODEL?.trim() || DEFAULTS.model);
+}
+
+/** Ours, whether or not this run uses them, and those that the servers are given. */
+export function knownSecrets(specs: ServerSpec[], { prepared: { settings } }: CommandContext): Secrets {
+  return new Secrets([
+    ...[settings.shell, settings.dotenv?.values ?? {}].flatMap(secretsIn),
+    ...specs.flatMap(secretsOf),
+  ]);
+}
+
+function askSettings(suite: Suite, { invocation: { options } }: CommandContext): AskSettings {
+  const { instructions, maxResultChars, allow, deny } = options;
+  return {
+    system: options.system ?? suite.system,
+    effort: options.effort ?? suite.effort,
+    maxTokens: options.maxTokens ?? suite.maxTokens,
+    maxTurns: options.maxTurns ?? suite.maxTurns ?? DEFAULTS.maxTurns,
+    instructions,
+    maxResultChars,
+    toolSearch: options.toolSearch === true,
+    policy: { ask: options.yes ? 'never' : 'destructive', allow, deny },
+  };
+}
+
+function liveOptions({ invocation, prepared, terminal }: CommandContext): RunOptions['live'] {
+  const { live, record, trials, stream } = invocation.options;
+  if (!live && !record) return undefined;
+  const mode = live ? 'live' : 'record';
+  const credentials = findCredentials(prepared.settings, (message) => terminal.warn(message));
+  if (!credentials) throw new McpChatError('no_key', `--${mode} needs an API key. ${HOW_TO_SET_A_KEY}`);
+  return { mode, exactTrials: trials, model: claudeModel({ credentials, stream, trace: prepared.trace }) };
+}
+
+async function serverOf({ server, path, folder }: Suite, context: CommandContext): Promise<ServerSpec> {
+  const { options } = context.invocation;
+  const { settings } = context.prepared;
+  if (!server) {
+    const message = `${path} names no server. Add a line such as "server: [node, server.js]", or give one here, after --.`;
+    throw new McpChatError('usage', message);
+  }
+  if (server.scalar)
+    throw server.error('"server" must be a list of words, such as [node, server.js], or an object.');
+  // A number keeps its source text, so that an argument such as 3.10 stays as it was typed.
+  const data = server.toData(({ text, value }) => (typeof value === 'number' ? text : value));
+  const [command, ...args] = Array.isArray(data) ? data : [];
+  const { specFromData } = await import('../../config/hosts/plain-entry.ts');
+  const entry = isObject(data) ? data : { command, args };
+  const spec = await specFromData(entry, {
+    settings,
+    folder,
+    cleanEnv: options.cleanEnv,
+    where: server.place,
+  });
+  return applyServerOptions(spec, options, settings);
+}

@@ -1,0 +1,148 @@
+import { dirname, resolve } from 'node:path';
+import { quote } from 'shlex';
+import { McpChatError } from '../../base/errors.ts';
+import { needsApproval } from '../../chat/approval-rules.ts';
+import type { Chat } from '../../chat/chat.ts';
+import { toolMatcher } from '../../chat/globs.ts';
+import { isOwnTool } from '../../chat/own-tools/own-tool.ts';
+import type { QueryReport } from '../../chat/report.ts';
+import type { OfferedTool } from '../../chat/toolbox.ts';
+import { serverEnvironment } from '../../config/environment.ts';
+import { DEFAULT_SUITE } from '../../suite/file/read.ts';
+import { captureOffer, captureQuestion } from '../../suite/recordings/capture.ts';
+import { Scrubber } from '../../suite/recordings/scrubber.ts';
+import { expectedCalls } from '../../suite/save/expected-calls.ts';
+import { openSuite, saveTest } from '../../suite/save/save-test.ts';
+import { ServerEntry } from '../../suite/save/server-entry.ts';
+import { paragraph } from '../../terminal/layout.ts';
+import { lines, type Text } from '../../terminal/text.ts';
+import type { CommandContext } from '../context/context.ts';
+import { knownSecrets, modelOf } from './options.ts';
+
+/** `/save-test`: adds the chat's last query to a suite, with its recording. Returns what to tell the user. */
+export async function saveLastQuery(
+  context: CommandContext,
+  chat: Chat,
+  file: string | undefined,
+  signal: AbortSignal,
+): Promise<Text> {
+  const { servers, prepared, terminal } = context;
+  const { options } = context.invocation;
+  const report = savableReport(chat);
+  const path = file ?? DEFAULT_SUITE;
+  const folder = dirname(resolve(path));
+  const secrets = knownSecrets(prepared.specs, context);
+  const [spec, ...others] = prepared.specs;
+  const inherited = serverEnvironment(prepared.settings.merged, {});
+  const entry =
+    spec && others.length === 0 && !options.demo
+      ? new ServerEntry(spec, folder, inherited, secrets)
+      : undefined;
+  const scrubber = new Scrubber(folder, secrets);
+  const ask = report.query.text.trim();
+  if (secrets.hide(ask) !== ask)
+    throw new McpChatError('usage', 'That query holds a secret, so it was not saved.');
+
+  // The server may have been edited since the query, and the recording must hold what the model saw.
+  const tools = await chat.toolbox.offer(signal);
+  for (const [alias, tool] of report.steps[0]?.tools ?? []) if (!isOwnTool(tool)) tools.set(alias, tool);
+  const called = (denied: boolean): OfferedTool[] =>
+    [...tools.values()].filter(({ label }) =>
+      report.calls.some((call) => call.label === label && call.denied === denied),
+    );
+  const isGuarded = ({ item }: OfferedTool): boolean => needsApproval(item, { ask: 'destructive' });
+  const approved = called(false).filter(isGuarded);
+
+  const { model, effort } = chat.settings;
+  const { system, maxTurns, maxTokens } = options;
+  const approve = approved.length > 0 ? labelsOf(approved) : undefined;
+  const settings = {
+    server: entry?.value,
+    model,
+    effort,
+    system: system && secrets.hide(system),
+    maxTurns,
+    maxTokens,
+    approve,
+  };
+  const opened = await openSuite(path, settings);
+  const isApproved = toolMatcher(opened.suite.approve);
+  const [wouldRun] = called(true).filter((tool) => !isGuarded(tool) || isApproved(tool));
+  if (wouldRun) {
+    throw new McpChatError(
+      'usage',
+      `You denied a call of ${wouldRun.label}, and a replay would run it, so nothing was saved.`,
+    );
+  }
+
+  const questions = [captureQuestion(report, scrubber)];
+  const recording = {
+    model,
+    effort,
+    toolSearch: chat.toolSearch || undefined,
+    trials: { passed: 1, total: 1 },
+    questions,
+  };
+  const test = { ask, calls: expectedCalls(report, tools, scrubber) };
+  const { line } = saveTest(opened, test, recording, captureOffer(tools, servers, options, scrubber));
+
+  const unapproved = labelsOf(approved.filter((tool) => !isApproved(tool)));
+  const variables = opened.isNew ? [...(entry?.variables ?? [])] : [];
+  const suiteModel = modelOf(opened.suite, context);
+  const notes = [
+    `Saved the test in ${path}:${line}, with its recording. Loosen any argument that the model could word another way.`,
+    chat.conversation.exchanges.some((exchange) => exchange !== report.kept) &&
+      'The test asks its question in a new conversation. If it relies on earlier queries, add them as "steps".',
+    opened.isNew && approve && `The suite lets ${approve.join(', ')} run without asking, at every replay.`,
+    unapproved.length > 0 && `It will fail until "approve" in the suite lists ${unapproved.join(', ')}.`,
+    variables.length > 0 && `No secret was written, so set ${variables.join(', ')} when you run it.`,
+    suiteModel !== model &&
+      `It was recorded with ${model} and the suite uses ${suiteModel}, so it will be stale.`,
+    'To replay it, with no key:',
+  ];
+  const command = [
+    'mcp-chat',
+    'test',
+    ...(path === DEFAULT_SUITE ? [] : [path]),
+    ...flagsToRepeat(context, !opened.suite.server),
+  ];
+  return lines([
+    ...notes.map((note) => note && paragraph(note, terminal.width)),
+    `  ${command.map(quote).join(' ')}`,
+  ]);
+}
+
+function savableReport({ lastReport: report }: Chat): QueryReport {
+  const refuse = (reason: string): McpChatError => new McpChatError('usage', reason);
+  if (!report)
+    throw refuse('There is no query to save yet. Ask one, or use /retry for the last one of a resumed chat.');
+  if (report.result.outcome !== 'answered')
+    throw refuse('The last query got no whole answer, so it would not pass as a test.');
+  const [only, ...more] = report.query.messages.flatMap(({ content }) => content);
+  if (more.length > 0 || only?.type !== 'text' || only.text !== report.query.text) {
+    throw refuse(
+      'A test asks plain text, and the last query had an attachment, a resource or a prompt in it.',
+    );
+  }
+  return report;
+}
+
+/** What the chat was started with, and a suite has no key for. */
+function flagsToRepeat({ invocation: { options } }: CommandContext, needsServer: boolean): string[] {
+  const repeat = (flag: string, values: string[] = []): string[] => values.flatMap((value) => [flag, value]);
+  const ofConfig =
+    options.config === undefined
+      ? ['--', 'SERVER']
+      : ['--config', options.config, ...repeat('--server', options.server)];
+  return [
+    ...repeat('--allow', options.allow),
+    ...repeat('--deny', options.deny),
+    ...repeat('--root', options.root),
+    ...(options.instructions ? [] : ['--no-instructions']),
+    ...(needsServer ? (options.demo ? ['--demo'] : ofConfig) : []),
+  ];
+}
+
+function labelsOf(tools: OfferedTool[]): string[] {
+  return tools.map(({ label }) => label);
+}

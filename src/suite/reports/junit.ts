@@ -1,0 +1,39 @@
+import junit from 'junit-report-builder';
+import { plainText } from './plain-text.ts';
+import { describeSource, hasSeveralModels, type Report, titleOf } from './report.ts';
+
+/** JUnit has no "stale". Such a test is skipped, so that it never counts as passed, or fails if it must. */
+export function toJunit(report: Report, staleFails: boolean): string {
+  // The package's types put its export under `default`, where it is not.
+  const builder = (junit.default ?? junit).newBuilder();
+  const file = plainText(report.suite);
+  const totalMs = report.results.reduce((sum, { ms }) => sum + ms, 0);
+  const suite = builder.testSuite().name(file).time(seconds(totalMs));
+  const withModel = hasSeveralModels(report);
+  for (const result of report.results) {
+    const { status, reasons, ms } = result;
+    const testCase = suite.testCase().className(file).file(file).time(seconds(ms));
+    testCase.name(plainText(titleOf(result, withModel)));
+    const details = forCdata([describeSource(result), ...reasons].filter(Boolean).join('\n'));
+    const message = plainText(reasons[0] ?? status);
+    if (status === 'passed') continue;
+    if (status === 'incomplete') testCase.error(message, status, details);
+    else if (status === 'stale' && !staleFails) testCase.skipped().standardOutput(`stale: ${details}`);
+    else testCase.failure(message, status).stacktrace(details);
+  }
+  if (report.error) {
+    // Otherwise a run that was cut short could look green.
+    const message = plainText(report.error.message);
+    suite.testCase().className(file).name('The run finishes').error(message, report.error.code);
+  }
+  return `${builder.build()}\n`;
+}
+
+/** The builder escapes only the first `]]>` of a text, and a second would end its CDATA section. */
+function forCdata(text: string): string {
+  return plainText(text).replaceAll(']]>', ']] >');
+}
+
+function seconds(ms: number): number {
+  return Math.round(ms) / 1000;
+}
