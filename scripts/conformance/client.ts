@@ -1,4 +1,4 @@
-// The client that the conformance suite launches: it plays a user of the product's own `Server`.
+// The client that the conformance suite launches: it uses the product's own `Server` as a user would.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -34,6 +34,7 @@ const server = new Server(
     headers: {},
     clientId: usesDocument ? METADATA_DOCUMENT : scenario.client_id,
     clientSecret: scenario.client_secret,
+    clientCredentials: process.env.MCP_CONFORMANCE_SCENARIO === 'auth/client-credentials-basic',
   },
   {
     protocol: 'auto',
@@ -41,7 +42,7 @@ const server = new Server(
     connectTimeoutSeconds: 20,
     followChanges: false,
     elicit: async () => ({ action: 'accept', content: {} }),
-    // The suite's login page redirects at once, so a fetch does for a browser.
+    // The suite's login page redirects at once, so a fetch can stand in for a browser.
     auth: { home, showLogin: (url) => void fetch(url).catch(report) },
   },
 );

@@ -2,18 +2,23 @@
 // Given the names of scenarios, it runs only those.
 import { execFile, execFileSync, execSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
+import { parse } from 'yaml';
 
 interface Check {
   id: string;
   status: string;
   description: string;
   errorMessage?: string;
+}
+
+interface Requirements {
+  client: string[];
+  not_scored: { scenario: string }[];
 }
 
 const SUITE = '@modelcontextprotocol/conformance';
@@ -59,9 +64,13 @@ async function prepare(): Promise<void> {
   });
 }
 
-function scoredScenarios(revision: string): string[] {
-  const yaml = createRequire(join(suite, 'package.json'))('yaml');
-  return yaml.parse(readFileSync(join(suite, 'requirements', `${revision}.yaml`), 'utf8')).client;
+/** Returns the scored scenarios or, if the command line names some, those of them that this revision has. */
+function scenariosOf(revision: string): string[] {
+  const file = readFileSync(join(suite, 'requirements', `${revision}.yaml`), 'utf8');
+  const { client: scored, not_scored: unscored }: Requirements = parse(file);
+  const chosen = process.argv.slice(2);
+  if (chosen.length === 0) return scored;
+  return [...scored, ...unscored.map(({ scenario }) => scenario)].filter((name) => chosen.includes(name));
 }
 
 /** Runs one scenario in a process of its own, because only then does the suite also judge the client's exit. */
@@ -90,11 +99,8 @@ async function faultsOf(node: string, revision: string, scenario: string): Promi
 
 const node = suiteNode();
 await prepare();
-const chosen = process.argv.slice(2);
 const waiting = REVISIONS.flatMap((revision) =>
-  scoredScenarios(revision)
-    .filter((scenario) => chosen.length === 0 || chosen.includes(scenario))
-    .map((scenario) => ({ revision, scenario })),
+  scenariosOf(revision).map((scenario) => ({ revision, scenario })),
 );
 const total = waiting.length;
 let passed = 0;
