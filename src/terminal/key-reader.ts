@@ -1,5 +1,5 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: keys are control characters
-import { decodeKey, ESCAPE, KEY, NEW_LINE } from './keys.ts';
+import { decodeKey, ENTER, ESCAPE, KEY, NEW_LINE } from './keys.ts';
 
 const PASTE_START = '\x1b[200~';
 const PASTE_END = '\x1b[201~';
@@ -22,6 +22,11 @@ export class KeyReader {
   /** The start of a key's sequence, or of the marker around a paste. */
   #held = '';
   #heldSince = 0;
+  /**
+   * Whether Enter has been seen to arrive as a carriage return. Until then, a line feed that comes with text
+   * is not Ctrl-J, but an Enter that a script sent or that was typed before we started.
+   */
+  #enterIsReturn = false;
 
   constructor(pastesAreMarked: boolean) {
     this.#pastesAreMarked = pastesAreMarked;
@@ -38,11 +43,7 @@ export class KeyReader {
       return;
     }
     let text = this.#continuesHeld(chunk) ? this.#held + chunk : chunk;
-    // Alone, it is Ctrl-J. After text, it is an Enter that a script sent, or that was typed before we started.
-    if (text === NEW_LINE && this.#paste === undefined) {
-      yield { key: NEW_LINE };
-      text = '';
-    }
+    this.#enterIsReturn ||= /\r(?!\n)/.test(chunk);
     for (let at = text.indexOf(this.#marker); at !== -1; at = text.indexOf(this.#marker)) {
       yield* this.#take(text.slice(0, at));
       text = text.slice(at + this.#marker.length);
@@ -69,7 +70,7 @@ export class KeyReader {
       return;
     }
     for (const [sent] of text.matchAll(KEY)) {
-      const key = decodeKey(sent);
+      const key = sent === NEW_LINE && text !== sent && !this.#enterIsReturn ? ENTER : decodeKey(sent);
       if (key !== undefined) yield { key };
     }
   }

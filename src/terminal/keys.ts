@@ -25,7 +25,7 @@ const KNOWN_TO_READLINE =
 
 /** What a key means to us, however the terminal spelled it. Returns `undefined` for a key that does nothing. */
 export function decodeKey(sent: string): string | undefined {
-  if (sent === '\n' || sent === '\r\n') return ENTER;
+  if (sent === '\r\n') return ENTER;
   if (NEW_LINE_KEYS.includes(sent)) return NEW_LINE;
   const reported = (KITTY_KEY.exec(sent) ?? XTERM_KEY.exec(sent))?.groups;
   const key = reported ? withModifiers(Number(reported.code), Number(reported.modifiers ?? 1) - 1) : sent;

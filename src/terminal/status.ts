@@ -9,7 +9,8 @@ const SHOWN_AFTER_MS = 200;
 const BAR_WIDTH = 10;
 const MAX_ROWS = 6;
 const CURSOR_UP = '\x1b[A';
-const CLEAR_BELOW = '\x1b[J';
+/** Clears from the second column on, and then the first. At the top left, tmux would keep each frame as history. */
+const CLEAR_BELOW = '\x1b[C\x1b[J\r\x1b[K';
 
 export interface Progress {
   progress: number;
@@ -98,7 +99,7 @@ export class Status {
     this.#rowsShown = rows.length;
   }
 
-  /** Goes to the start of the first row, and clears all from there on. */
+  /** Goes to the start of the first row, and clears everything from there on. */
   get #eraser(): string {
     return this.#rowsShown === 0 ? '' : `\r${CURSOR_UP.repeat(this.#rowsShown - 1)}${CLEAR_BELOW}`;
   }

@@ -47,6 +47,7 @@ test.each([
 
 test.each([
   ['a script or an early typist ends a line', 'a\n', ['a', '\r']],
+  ['Ctrl-J among keys that came together', 'a\nb\r', ['a', '\n', 'b', '\r']],
   ['Enter with Caps Lock on', '\x1b[13;65u', ['\r']],
   ['Ctrl-C', '\x1b[99;5u', ['\x03']],
   ['Shift-Space', '\x1b[27;2;32~', [' ']],

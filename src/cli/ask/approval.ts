@@ -18,7 +18,7 @@ export function askUser(terminal: Terminal): Approve {
     }
     const unknown = SchemaNode.of(item.inputSchema).unknownKeys(Object.keys(args));
     const rows = Object.entries(args).map(([key, value]) => [
-      `  ${safeJson(key)}: ${safeJson(value)}`,
+      describeArgument(key, value, terminal.width),
       unknown.includes(key) && yellow('  (not a parameter of this tool, and may be ignored)'),
     ]);
     const heading = [
@@ -36,6 +36,12 @@ export function askUser(terminal: Terminal): Approve {
       }
     });
   };
+}
+
+/** An object or a list that is too long for one row is indented. */
+function describeArgument(key: string, value: unknown, width: number): string {
+  const row = `  ${safeJson(key)}: ${safeJson(value)}`;
+  return row.length <= width ? row : `  ${safeJson(key)}: ${safeJson(value, 2).replaceAll('\n', '\n  ')}`;
 }
 
 /** Only a plain yes allows a call. Returns `undefined` for an unclear answer, such as "yes, but only 7". */

@@ -7,9 +7,8 @@ import { escapeControls, safeJson } from '../../terminal/sanitize.ts';
 import { bold, cyan, dim, green, lines, red, type Text, yellow } from '../../terminal/text.ts';
 import { showParts } from '../explorer/content.ts';
 
-/** How many rows a call's line may take at a terminal. */
-const MAX_CALL_ROWS = 2;
-const MIN_ARGUMENT_COLUMNS = 40;
+/** On a narrower screen a call's line wraps, since shortening it further would leave nothing to read. */
+const MIN_CALL_COLUMNS = 80;
 /** Long strings are cut to the first of these lengths at which the arguments fit. */
 const STRING_LIMITS = [Infinity, 80, 40, 20, 10];
 const MAX_CHARS_FOR_USER = 100_000;
@@ -28,12 +27,15 @@ export function callName({ server, name, label, isOwn }: Call, serverCount: numb
   return excerpt(serverCount > 1 && server !== null && !isOwn ? `${server}:${name}` : label, 300);
 }
 
-/** In a pipe this is exactly the line of the MCP tutorial's client. */
+/** In a pipe this is exactly the line of the MCP tutorial's client. At a terminal, long arguments get one row. */
 export function callLine(call: Call, { number, name, width, atTerminal }: CallStyle): Text {
-  const start = `[Calling tool ${name} with args `;
-  if (!atTerminal) return cyan(`${start}${safeJson(call.arguments)}]`);
-  const room = Math.max(MAX_CALL_ROWS * width - `#${number} ${start}]`.length, MIN_ARGUMENT_COLUMNS);
-  return [bold(`#${number} `), cyan(`${start}${shortArguments(call, room)}]`)];
+  const start = `[Calling tool ${name} with args`;
+  const whole = `${start} ${safeJson(call.arguments)}]`;
+  if (!atTerminal) return cyan(whole);
+  const lead = `#${number} `;
+  const room = Math.max(width, MIN_CALL_COLUMNS) - lead.length;
+  if (whole.length <= room && stringWidth(whole) <= room) return [bold(lead), cyan(whole)];
+  return [bold(lead), cyan(`${start}\n${' '.repeat(lead.length)}${shortArguments(call, room - 1)}]`)];
 }
 
 /** What `--dry-run` prints for a call. It is the result that was asked for, so it is never shortened. */
@@ -68,9 +70,14 @@ export function resultLine(call: FinishedCall, { number, name, width, atTerminal
 }
 
 /** Content that a server marked with `audience: ["user"]`. */
-export function forUserAlone(parts: Part[], source: string): Text {
+export function forUserAlone(parts: Part[], source: string, callNumber?: number): Text {
   const text = shorten(showParts(parts) ?? '', MAX_CHARS_FOR_USER);
-  return lines([bold(`For you alone, from ${source}:`), text.replace(/^/gm, '  ')]);
+  const canBeSaved = callNumber !== undefined && parts.some((part) => part.kind === 'other' && part.base64);
+  return lines([
+    bold(`For you alone, from ${source}:`),
+    text.replace(/^/gm, '  '),
+    canBeSaved && dim(`  /save ${callNumber} writes it to a file.`),
+  ]);
 }
 
 function shortArguments(call: Call, room: number): string {

@@ -39,8 +39,8 @@ export function historyCommands(chat: Chat, sender: QuerySender): Commands {
   }
 
   async function compact([focus]: string[], { context: { terminal }, signal }: Explorer): Promise<Answer> {
-    const { tokensBefore, tokensAfter } = await terminal.status
-      .during('Summarising', () => chat.compact(focus, signal))
+    const { tokensBefore, tokensAfter } = await chat
+      .compact(focus, signal)
       .finally(() => terminal.status.stopAll());
     const [before, after, saved] = [tokensBefore, tokensAfter, tokensBefore - tokensAfter].map(formatNumber);
     const gain = tokensAfter < tokensBefore ? `which saves ${saved}` : 'which saves nothing';

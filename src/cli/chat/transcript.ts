@@ -90,10 +90,12 @@ export class Transcript {
     this.#writing = undefined;
   }
 
-  /** At a terminal, a blank line sets what the model says apart from its thinking and its calls. */
+  /** At a terminal, a blank line sets the model's text, its thinking and its calls apart. */
   #setApart(next: 'text' | 'thinking' | 'calls'): void {
-    const changes = this.#lastShown !== undefined && (this.#lastShown === 'text') !== (next === 'text');
-    if (changes && this.#context.terminal.shapeOf(this.#stream).atTerminal) this.#detail('');
+    const changes = this.#lastShown !== undefined && this.#lastShown !== next;
+    const belongsTogether = this.#lastShown === 'thinking' && next === 'calls';
+    if (changes && !belongsTogether && this.#context.terminal.shapeOf(this.#stream).atTerminal)
+      this.#detail('');
     this.#lastShown = next;
   }
 
@@ -112,7 +114,8 @@ export class Transcript {
     const { terminal, serverOutput } = this.#context;
     const { ending, forUser } = call;
     this.#detail(resultLine(call, style));
-    if (forUser.length > 0) terminal.say(forUserAlone(forUser, style.name), this.#stream);
+    if (forUser.length > 0)
+      terminal.say(forUserAlone(forUser, style.name, this.#isChat ? style.number : undefined), this.#stream);
 
     if ('failure' in ending) {
       if (ending.failure instanceof Error) serverOutput.showError(ending.failure, `${style.name}: `);
