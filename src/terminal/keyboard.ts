@@ -29,7 +29,11 @@ export class Keyboard {
     this.#keys = new KeyReader(takesEscapes(output));
     // A terminal that has hung up fails every read and every change of mode.
     process.stdin.on('error', () => {});
-    process.stdin.setEncoding('utf8').on('data', (chunk: string) => this.#read(chunk));
+    // Paused until the keyboard is opened, because a pager may be reading the same terminal.
+    process.stdin
+      .pause()
+      .setEncoding('utf8')
+      .on('data', (chunk: string) => this.#read(chunk));
     process.once('exit', () => this.close());
   }
 

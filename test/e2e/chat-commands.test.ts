@@ -77,7 +77,7 @@ test('/usage covers the whole conversation after --continue, and the turn limit 
   });
   const later = await converse(
     ['--continue', ...argv],
-    ['continue', '/usage'],
+    ['continue', '/usage', '/inspect 1'],
     [
       { ...call('add'), usage },
       { ...say('Done.'), usage },
@@ -87,7 +87,7 @@ test('/usage covers the whole conversation after --continue, and the turn limit 
 
   expect(first.stdout).toContain('[Stopped after 1 tool-use turns]\nType "continue" to go on');
   expect(later.stdout).toContain('Query: /usage\n400 tokens in (0 cached), 20 out\n');
-  expect(later.stdout).toContain('  #2 ✓ add');
+  expect(later.stdout).toMatch(/ {2}#2 ✓ add.*Call 1 of 2: add/s);
 });
 
 test('/enable, /disable and /effort change the next request, and --deny holds', async () => {
@@ -135,4 +135,18 @@ test('with hundreds of tools the greeting is short, and a call says whose tool i
   expect(all.stdout).toMatch(/^\[Calling tool bee:b_7 with args \{\}\]\n {2}#1 ✓ bee:b_7 /m);
   expect(searching.stdout).not.toContain('--tool-search');
   expect(toolsOf(searching.requests[0])).toBe('find_tools');
+});
+
+test('one line says that room was made, and /export still has what was left out', async () => {
+  const cwd = scratchFolder();
+  const { stdout, stderr } = await converse(
+    notes().argv,
+    ['One', 'Two', '/export all.md'],
+    [call('find'), say('A1'), call('find'), say('A2')],
+    { cwd, windowTokens: 8000 },
+  );
+
+  expect(stdout).toContain('\nA2\n');
+  expect(stderr).toMatch(/^Warning: .*left out.*\n$/i);
+  expect(timesIn(readFileSync(join(cwd, 'all.md'), 'utf8'), 'milk ')).toBe(8000);
 });

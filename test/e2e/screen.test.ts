@@ -238,6 +238,16 @@ describe('a result that is longer than the screen', () => {
     expect(await terminal.enter('call rows {"n":1}')).toBe('row 0');
   });
 
+  test('goes to the pager from `call` too, which takes none of its keys', async () => {
+    const PAGER = 'echo paging; sleep 0.3; read key < /dev/tty; echo "left with $key"';
+    const terminal = atTerminal(['call', 'rows', '{"n":99}', ...long().argv], { env: { PAGER } });
+    await terminal.shows('paging');
+    terminal.type('q\r');
+
+    await terminal.shows('left with q');
+    expect(await terminal.exited).toBe(0);
+  });
+
   test('is printed if the pager is missing', async () => {
     const terminal = atTerminal(['call', 'rows', '{"n":99}', ...long().argv], {
       env: { PAGER: 'no-such-pager' },

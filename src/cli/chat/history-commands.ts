@@ -60,6 +60,11 @@ export function historyCommands(chat: Chat, sender: QuerySender): Commands {
     return { text: await exportConversation(path, chat, context, exported) };
   }
 
+  async function saveTest([path]: string[], { context, signal }: Explorer): Promise<Answer> {
+    const { saveLastQuery } = await import('../suite/save-test.ts');
+    return { text: await saveLastQuery(context, chat, path, signal) };
+  }
+
   return {
     undo: { usage: '', summary: 'Take back the last query, summary or attachment', run: undo },
     clear: { usage: '', summary: 'Start a new conversation', run: clear },
@@ -71,5 +76,6 @@ export function historyCommands(chat: Chat, sender: QuerySender): Commands {
       run: async () => ({ text: describeSpent(chat.spent) }),
     },
     export: { usage: 'FILE', summary: 'Write the conversation as Markdown', run: exportTo },
+    'save-test': { usage: '[FILE]', summary: 'Keep the last query as a test', run: saveTest },
   };
 }

@@ -20,7 +20,7 @@ export async function chat(context: CommandContext, credentials: Credentials): P
     if (event.type === 'tool_result') calls.add(event.finished, event.call);
   });
   chat.conversation = file.conversation;
-  calls.follow(chat);
+  calls.follow(chat, file.takeCalls());
   const sender = new QuerySender(chat);
   const commands = slashCommands(chat, sender);
 
