@@ -1,12 +1,8 @@
 import type { Tool } from '@modelcontextprotocol/client';
-import { McpChatError, messageOf } from '../base/errors.ts';
+import { McpChatError } from '../base/errors.ts';
 import { isObject } from '../base/json.ts';
 import { didYouMean } from '../base/text.ts';
 import type { Server } from './server.ts';
-
-/** A server whose list timed out is not asked again at once, or it would hold up every request to the model. */
-const REST_MS = 10 * 60 * 1000;
-const restingUntil = new WeakMap<Server, number>();
 
 /** A tool or a prompt, and the server that has it. */
 export interface Owned<Item> {
@@ -32,25 +28,13 @@ export function catalog<Item extends { name: string }>(
 
 /** The tools of every server. One whose list fails is reported, and keeps those that it had. */
 export async function availableTools(servers: Server[], signal?: AbortSignal): Promise<Owned<Tool>[]> {
-  await Promise.all(servers.map((server) => refreshTools(server, signal)));
+  await Promise.all(servers.map(({ toolCache }) => toolCache.getOrLast(signal)));
   return catalog(servers.map((server) => [server, { entries: server.lastTools }]));
-}
-
-async function refreshTools(server: Server, signal: AbortSignal | undefined): Promise<void> {
-  if (Date.now() < (restingUntil.get(server) ?? 0)) return;
-  try {
-    await server.tools(signal);
-  } catch (error) {
-    if (signal?.aborted) throw error;
-    if (error instanceof McpChatError && error.code === 'timeout') {
-      restingUntil.set(server, Date.now() + REST_MS);
-    }
-    server.report({ rule: 'list-failed', message: `Its tools could not be listed: ${messageOf(error)}` });
-  }
 }
 
 /** Call this at the start of a query, so that the model is not offered tools that have changed unannounced. */
 export async function refreshServers(servers: Server[], signal?: AbortSignal): Promise<void> {
+  for (const { toolCache } of servers) toolCache.expireIfUnsure();
   await availableTools(servers, signal);
 }
 

@@ -1,66 +1,59 @@
 import {
-  Client,
-  type ElicitRequestParams,
-  type ElicitResult,
+  type Client,
+  isSpecType,
   LOG_LEVEL_META_KEY,
   ProtocolError,
+  type RequestOptions,
+  SERVER_INFO_META_KEY,
   UrlElicitationRequiredError,
 } from '@modelcontextprotocol/client';
-import { shorten } from '../base/content.ts';
-import { McpChatError, rootCauseOf } from '../base/errors.ts';
+import { McpChatError, rootCauseOf, toCodedError } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
 import { excerpt } from '../base/text.ts';
-import { VERSION } from '../base/version.ts';
 import { untilAborted } from '../base/waiting.ts';
+import { CLIENT_INFO, capabilitiesOf, createClient } from './client.ts';
+import type { ServerContext } from './context.ts';
 import { NO_SDK_TIMEOUT } from './deadlines.ts';
-import { RpcError } from './errors.ts';
-import { type ConnectionContext, MAX_REMARK_CHARS, MODERN_REVISION, type Protocol } from './options.ts';
+import { elicit } from './elicit.ts';
+import { isBug, mayHaveRun, RpcError } from './errors.ts';
+import type { Handshake, Protocol } from './options.ts';
+import type { RunningRequest } from './running-request.ts';
 import { type BaseTransport, FAILED_ON_OUR_SIDE } from './transport.ts';
 
-/** The official SDK's `Client`, connected over one transport. It ends when that does. */
+/** The SDK's `Client`, connected over one transport. It ends when the transport does. */
 export class Connection {
-  readonly client: Client;
-  readonly transport: BaseTransport;
-  readonly #context: ConnectionContext;
-  #subscribed = false;
+  handshake: Handshake;
+  readonly context: ServerContext;
+  #subscription?: 'requested' | 'live';
 
   static async open(
     transport: BaseTransport,
     protocol: Protocol,
-    ...rest: [AbortSignal] | [ConnectionContext, AbortSignal]
+    ...rest: [AbortSignal] | [ServerContext, AbortSignal]
   ): Promise<Connection> {
     const signal = rest.length === 1 ? rest[0] : rest[1];
-    const connection = new Connection(transport, protocol, transport.context);
+    const client = createClient(protocol, transport.context);
     try {
-      await untilAborted(connection.client.connect(transport, { timeout: NO_SDK_TIMEOUT }), signal);
+      await untilAborted(client.connect(transport, { timeout: NO_SDK_TIMEOUT }), signal);
     } catch (error) {
       await transport.close();
       throw transport.loss('connect') ?? error;
     }
-    connection.#askForLogs();
-    return connection;
+    return new Connection(client, transport);
   }
 
-  private constructor(transport: BaseTransport, protocol: Protocol, context: ConnectionContext) {
-    this.transport = transport;
-    this.#context = context;
-    this.client = new Client(
-      { name: 'mcp-chat', version: VERSION },
-      {
-        // In auto mode the SDK probes with server/discover, and falls back to initialize.
-        versionNegotiation: { mode: protocol === MODERN_REVISION ? { pin: protocol } : protocol },
-        capabilities: { elicitation: { form: { applyDefaults: true }, url: {} } },
-        logger: {},
-      },
-    );
-    this.client.setRequestHandler('elicitation/create', ({ params }, { mcpReq }) =>
-      this.#elicit(params, mcpReq.signal),
-    );
-    this.client.setNotificationHandler('notifications/tools/list_changed', context.onToolsChanged);
-    // A handler of its own would never hear of a log whose level MCP lacks, such as `warn`.
-    this.client.fallbackNotificationHandler = async ({ method, params = {} }) => {
-      if (method === 'notifications/message') this.#log(params);
+  private constructor(
+    readonly client: Client,
+    readonly transport: BaseTransport,
+  ) {
+    this.context = transport.context;
+    this.handshake = {
+      info: client.getServerVersion(),
+      protocolVersion: client.getNegotiatedProtocolVersion() ?? '',
+      capabilities: client.getServerCapabilities() ?? {},
+      instructions: client.getInstructions(),
     };
+    if (!this.isModern && this.handshake.capabilities.logging) client.setLoggingLevel('info').catch(() => {});
   }
 
   get isOpen(): boolean {
@@ -76,53 +69,61 @@ export class Connection {
     return this.isModern ? { _meta: { [LOG_LEVEL_META_KEY]: 'info' } } : {};
   }
 
+  /** Whether we would hear of it if the server's tools changed, or the server was restarted. */
+  get hearsOfChanges(): boolean {
+    if (this.isModern) return this.#subscription === 'live';
+    return this.transport.isListening && !this.transport.isStateless;
+  }
+
   /** A legacy server announces changes unasked, a modern one only to subscribers. */
   followToolChanges(): void {
-    if (this.#subscribed || !this.isModern || !this.client.getServerCapabilities()?.tools?.listChanged) {
-      return;
-    }
-    this.#subscribed = true;
+    if (this.#subscription || !this.isModern || !this.handshake.capabilities.tools?.listChanged) return;
+    this.#subscription = 'requested';
     // Not awaited, so that a server which never acknowledges it can't stall us.
     this.client.listen({ toolsListChanged: true }, { timeout: NO_SDK_TIMEOUT }).then(
       async ({ closed }) => {
+        this.#subscription = 'live';
         await closed;
-        if (!this.isOpen) return;
-        this.#subscribed = false;
-        this.#context.onToolsChanged();
+        this.#subscription = undefined;
+        if (this.isOpen) this.context.toolChange ??= 'unannounced';
       },
       () => {
-        this.#subscribed = false;
+        this.#subscription = undefined;
       },
     );
   }
 
+  /** Asks a stateless server to describe itself again, since it may have been replaced by a new version. */
+  async renewHandshake(options: RequestOptions): Promise<void> {
+    const { client, handshake } = this;
+    const params = {
+      protocolVersion: handshake.protocolVersion,
+      capabilities: capabilitiesOf('legacy', this.context),
+      clientInfo: CLIENT_INFO,
+    };
+    const answer = await (this.isModern
+      ? client.discover(options)
+      : client.request({ method: 'initialize', params }, options));
+    const info = this.isModern ? answer._meta?.[SERVER_INFO_META_KEY] : answer.serverInfo;
+    const { capabilities, instructions } = answer;
+    this.handshake = {
+      ...handshake,
+      capabilities,
+      instructions,
+      ...(isSpecType.Implementation(info) && { info }),
+    };
+  }
+
   /** Turns whatever a request was rejected with into a coded error. */
-  async explain(error: unknown, signal: AbortSignal): Promise<McpChatError> {
-    if (error instanceof McpChatError) return error;
+  async explain(error: unknown, request: RunningRequest): Promise<McpChatError> {
+    if (error instanceof McpChatError || isBug(error)) return toCodedError(error);
     if (error instanceof UrlElicitationRequiredError) {
-      for (const request of error.elicitations) await this.#elicit(request, signal);
+      for (const params of error.elicitations) await elicit(params, this.context, request.signal, request);
       return new McpChatError('server', 'The server needs the user to finish a step in the browser first.');
     }
     if (error instanceof ProtocolError && error.code !== FAILED_ON_OUR_SIDE) return new RpcError(error);
-    const message = excerpt(rootCauseOf(error), 500);
-    return this.transport.loss('server') ?? new McpChatError('server', message, { cause: error });
-  }
-
-  #log({ level: sent, data = null }: JsonObject): void {
-    const level = typeof sent === 'string' ? excerpt(sent, 20).toLowerCase() : 'info';
-    if (level === 'debug') return;
-    const text = typeof data === 'string' ? data : JSON.stringify(data);
-    this.#context.emit({ type: 'log', level, text: shorten(text, MAX_REMARK_CHARS) });
-  }
-
-  #askForLogs(): void {
-    if (this.isModern || !this.client.getServerCapabilities()?.logging) return;
-    this.client.setLoggingLevel('info').catch(() => {});
-  }
-
-  async #elicit(request: ElicitRequestParams, signal: AbortSignal): Promise<ElicitResult> {
-    const { options, name, whileAsking } = this.#context;
-    const { elicit } = options;
-    return elicit ? whileAsking(() => elicit(request, name(), signal)) : { action: 'decline' };
+    const loss = this.transport.loss('server');
+    if (loss) return request.isToolCall ? mayHaveRun(loss) : loss;
+    return new McpChatError('server', excerpt(rootCauseOf(error), 500), { cause: error });
   }
 }

@@ -1,6 +1,8 @@
 /** The longest delay that Node's timers take. The SDK's own timer can't be paused, so ours replace it. */
 export const NO_SDK_TIMEOUT = 2 ** 31 - 1;
 
+const TICK_MS = 100;
+
 export interface Deadline {
   /** Aborts when the time is up. */
   signal: AbortSignal;
@@ -8,24 +10,29 @@ export interface Deadline {
   clear(): void;
 }
 
-/** The timers of one server's requests, which stand still while its user is asked something. */
+/** The timers of one server's requests. They do not run while its user is asked something. */
 export class Deadlines {
-  readonly #timers = new Set<NodeJS.Timeout>();
   #openQuestions = 0;
 
+  /**
+   * It counts ticks, not the clock. After Ctrl-Z, or a laptop's sleep, a plain timer would fire
+   * before we had read the answer that came in the meantime.
+   */
   start(seconds: number): Deadline {
     const expired = new AbortController();
-    const timer = setTimeout(() => {
-      if (this.#openQuestions === 0) expired.abort('Timed out');
-    }, seconds * 1000);
-    this.#timers.add(timer);
+    const allowed = Math.ceil((seconds * 1000) / TICK_MS);
+    let ticks = 0;
+    const timer = setInterval(() => {
+      ticks = this.isAsking ? 0 : ticks + 1;
+      if (ticks >= allowed) expired.abort('Timed out');
+    }, TICK_MS);
     return {
       signal: expired.signal,
-      restart: () => timer.refresh(),
-      clear: () => {
-        clearTimeout(timer);
-        this.#timers.delete(timer);
+      restart: () => {
+        // The tick that is under way does not count.
+        ticks = -1;
       },
+      clear: () => clearInterval(timer),
     };
   }
 
@@ -35,7 +42,6 @@ export class Deadlines {
       return await ask();
     } finally {
       this.#openQuestions--;
-      for (const timer of this.#timers) timer.refresh();
     }
   }
 

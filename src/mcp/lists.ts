@@ -1,5 +1,4 @@
 import {
-  type Client,
   isSpecType,
   METHOD_NOT_FOUND,
   type Prompt,
@@ -13,9 +12,11 @@ import {
 import type { Report } from '../base/findings.ts';
 import { isObject, type JsonObject, nestsTooDeeply } from '../base/json.ts';
 import { count, excerpt } from '../base/text.ts';
+import { isToolEnabled } from '../config/server-spec.ts';
 import type { Connection } from './connection.ts';
 import { originalOf } from './repair/answers.ts';
 import { readTool, withoutBadFields } from './repair/entries.ts';
+import { headerMarksAllow } from './repair/header-marks.ts';
 
 const MAX_PAGES = 2000;
 
@@ -23,55 +24,53 @@ export interface Listing<Entry> {
   entries: Entry[];
   /** As the server sent them, all pages merged. */
   raw: unknown[];
+  /** How long a modern server allows the list to be kept. */
+  ttlMs?: number;
 }
 
-/** One listing in progress. */
-export interface Lister {
-  connection: Connection;
-  options: RequestOptions;
-  report: Report;
-}
+type FetchPage = (params: { cursor?: string }) => Promise<Result>;
 
-export async function listTools(lister: Lister): Promise<Listing<Tool>> {
-  const { connection, options, report } = lister;
-  const allowed = new Set<string>();
-  const raw = await allPages(lister, 'tools', async (params) => {
-    const page = await connection.client.listTools(params, { ...options, cacheMode: 'bypass' });
-    for (const { name } of page.tools) allowed.add(name);
-    return page;
-  });
+/** The tools that the server's config file switches off are left out, so nothing can offer or call them. */
+export async function listTools(connection: Connection, options: RequestOptions): Promise<Listing<Tool>> {
+  const { client, context, isModern } = connection;
+  const { spec, report } = context;
+  const pages = await allPages(connection, 'tools', (params) => client.listTools(params, options));
+  const raw = pages.raw.filter((entry) => !isObject(entry) || isToolEnabled(spec, String(entry.name)));
   const tools = new Map<string, Tool>();
   for (const entry of raw) {
-    const tool = isObject(entry) ? readTool(entry, connection.isModern, report) : undefined;
+    const tool = isObject(entry) ? readTool(entry, isModern, report) : undefined;
     if (!tool) {
       report({ rule: 'tool-malformed', message: `A tool with no name was left out: ${quote(entry)}` });
     } else if (tools.has(tool.name)) {
       report({ rule: 'tool-duplicate', tool: tool.name, message: 'It is listed twice; the first is used.' });
-    } else if (!allowed.has(tool.name)) {
-      report({ rule: 'tool-malformed', tool: tool.name, message: 'Left out for an invalid x-mcp-header.' });
-    } else {
+    } else if (!isModern || headerMarksAllow(tool, 'url' in spec, report)) {
       tools.set(tool.name, tool);
     }
   }
-  return { entries: [...tools.values()], raw };
+  return { ...pages, entries: [...tools.values()], raw };
 }
 
-export async function listPrompts(lister: Lister): Promise<Listing<Prompt>> {
-  const raw = await allPages(lister, 'prompts', (params, client, options) =>
-    client.listPrompts(params, options),
-  );
-  return { entries: repairAll(raw, 'Prompt', lister.report).filter(isSpecType.Prompt), raw };
+export async function listPrompts(connection: Connection, options: RequestOptions): Promise<Listing<Prompt>> {
+  const { client, context } = connection;
+  const { raw } = await allPages(connection, 'prompts', (params) => client.listPrompts(params, options));
+  return { entries: repairAll(raw, 'Prompt', context.report).filter(isSpecType.Prompt), raw };
 }
 
-export async function listResources(lister: Lister): Promise<Listing<Resource>> {
-  const raw = await allPages(lister, 'resources', (params, client, options) =>
-    client.listResources(params, options),
-  );
-  return { entries: repairAll(raw, 'Resource', lister.report).filter(isSpecType.Resource), raw };
+export async function listResources(
+  connection: Connection,
+  options: RequestOptions,
+): Promise<Listing<Resource>> {
+  const { client, context } = connection;
+  const { raw } = await allPages(connection, 'resources', (params) => client.listResources(params, options));
+  return { entries: repairAll(raw, 'Resource', context.report).filter(isSpecType.Resource), raw };
 }
 
-export async function listTemplates(lister: Lister): Promise<Listing<ResourceTemplateType>> {
-  const raw = await allPages(lister, 'resourceTemplates', (params, client, options) =>
+export async function listTemplates(
+  connection: Connection,
+  options: RequestOptions,
+): Promise<Listing<ResourceTemplateType>> {
+  const { client, context } = connection;
+  const { raw } = await allPages(connection, 'resourceTemplates', (params) =>
     client.listResourceTemplates(params, options).catch((error: unknown) => {
       // Templates have no capability of their own, so this is how a server says that it has none.
       if (error instanceof ProtocolError && error.code === METHOD_NOT_FOUND) return { resourceTemplates: [] };
@@ -79,37 +78,39 @@ export async function listTemplates(lister: Lister): Promise<Listing<ResourceTem
     }),
   );
   return {
-    entries: repairAll(raw, 'ResourceTemplate', lister.report).filter(isSpecType.ResourceTemplate),
+    entries: repairAll(raw, 'ResourceTemplate', context.report).filter(isSpecType.ResourceTemplate),
     raw,
   };
 }
 
 async function allPages(
-  { connection, options, report }: Lister,
+  { meta, isModern, context: { report } }: Connection,
   field: string,
-  fetchPage: (params: { cursor?: string }, client: Client, options: RequestOptions) => Promise<Result>,
-): Promise<unknown[]> {
-  const entries: unknown[] = [];
+  fetchPage: FetchPage,
+): Promise<Omit<Listing<never>, 'entries'>> {
+  const raw: unknown[] = [];
   const onEarlierPages = new Set<string>();
   const cursors = new Set<string>();
   let cursor: string | undefined;
+  let ttlMs = Number.POSITIVE_INFINITY;
   for (let pages = 1; ; pages++) {
-    const page = originalOf(await fetchPage({ ...connection.meta, cursor }, connection.client, options));
+    const page = originalOf(await fetchPage({ ...meta, cursor }));
     const sent = entriesOf(page, field, report);
+    ttlMs = Math.min(ttlMs, isModern && typeof page.ttlMs === 'number' ? Math.max(page.ttlMs, 0) : 0);
     const isOnlyPage = pages === 1 && typeof page.nextCursor !== 'string';
-    if (isOnlyPage) return sent;
+    if (isOnlyPage) return { raw: sent, ttlMs };
 
     const fresh = sent.filter((entry) => !onEarlierPages.has(JSON.stringify(entry)));
     for (const entry of fresh) {
-      entries.push(entry);
+      raw.push(entry);
       onEarlierPages.add(JSON.stringify(entry));
     }
-    if (typeof page.nextCursor !== 'string') return entries;
+    if (typeof page.nextCursor !== 'string') return { raw, ttlMs };
     cursor = page.nextCursor;
     if (pages === MAX_PAGES || (cursors.has(cursor) && fresh.length === 0)) {
       const message = `Its list of ${field} never ends, so we stopped after ${count(pages, 'page')}.`;
       report({ rule: 'list-endless', message });
-      return entries;
+      return { raw, ttlMs };
     }
     cursors.add(cursor);
   }

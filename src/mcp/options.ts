@@ -1,23 +1,41 @@
-import type { ElicitRequestParams, ElicitResult, Tool } from '@modelcontextprotocol/client';
+import type {
+  ElicitRequestParams,
+  ElicitResult,
+  Implementation,
+  ServerCapabilities,
+  Tool,
+} from '@modelcontextprotocol/client';
 import type { Advice } from '../base/advice.ts';
 import type { Finding } from '../base/findings.ts';
 import type { Trace } from '../base/trace.ts';
 
 export const MODERN_REVISION = '2026-07-28';
-export type Protocol = 'auto' | 'legacy' | typeof MODERN_REVISION;
+export const PROTOCOLS = ['auto', 'legacy', MODERN_REVISION] as const;
+export type Protocol = (typeof PROTOCOLS)[number];
 
 export const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
-/** Of a log message or an error's, which are shown without being asked for. */
+/** The limit on a log message or an error's message, since both are shown without being asked for. */
 export const MAX_REMARK_CHARS = 10_000;
 
 /** What a server has to tell the user, apart from its answers. */
 export type ServerEvent =
   | { type: 'log'; level: string; text: string }
   | { type: 'stderr'; line: string }
+  /** What the server wrote to stderr because it does not know `server/discover`. It is no sign of a fault. */
+  | { type: 'probe-stderr'; lines: string[] }
   | { type: 'finding'; finding: Finding }
   | { type: 'notice'; message: string; advice?: Advice[] }
   /** The server changed without saying so, as one does that was restarted behind its URL. */
   | { type: 'changed'; before: ServerOffer; after: ServerOffer };
+
+/** What a server says of itself. */
+export interface Handshake {
+  /** A modern server need not give its name and version. */
+  info?: Implementation;
+  protocolVersion: string;
+  capabilities: ServerCapabilities;
+  instructions?: string;
+}
 
 /** What the model is told of a server, and the version that it came from. */
 export interface ServerOffer {
@@ -61,13 +79,4 @@ export interface AuthOptions {
   howToLogIn?: string;
 }
 
-/** What one connection is given by the `Supervisor` that outlives it. */
-export interface ConnectionContext {
-  options: ServerOptions;
-  /** The server's name, as far as it is known yet. */
-  name(): string;
-  emit(event: ServerEvent): void;
-  /** Stops the timers of connecting and of calls while the user is asked something. */
-  whileAsking<T>(ask: () => Promise<T>): Promise<T>;
-  onToolsChanged(): void;
-}
+export type { ServerContext as ConnectionContext } from './context.ts';

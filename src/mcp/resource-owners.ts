@@ -1,5 +1,5 @@
 import { UriTemplate } from '@modelcontextprotocol/client';
-import { McpChatError } from '../base/errors.ts';
+import { McpChatError, toCodedError } from '../base/errors.ts';
 import type { Server } from './server.ts';
 
 const SCHEME = /^[a-z][\w+.-]*:/i;
@@ -10,8 +10,8 @@ export interface Located {
 }
 
 /**
- * Gives a way to find the one server that lists a URI, or has a template for it. Where several do,
- * that throws, and `SERVER:URI` picks one. A server whose lists fail has no resources.
+ * Returns a function that finds the one server that lists a URI, or has a template for it. If several
+ * do, it throws, and `SERVER:URI` picks one. A server whose lists fail has no resources.
  */
 export async function resourceFinder(
   servers: Server[],
@@ -54,7 +54,10 @@ export async function offerOf(
   server: Server,
   signal: AbortSignal,
 ): Promise<{ server: Server; uris: string[]; templates: string[] }> {
-  const none = (): { entries: [] } => ({ entries: [] });
+  const none = (error: unknown): { entries: [] } => {
+    if (toCodedError(error).code === 'internal') throw error;
+    return { entries: [] };
+  };
   const [resources, templates] = await Promise.all([
     server.resources(signal).catch(none),
     server.templates(signal).catch(none),

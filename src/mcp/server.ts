@@ -2,189 +2,201 @@ import type {
   CompleteRequestParams,
   Implementation,
   Prompt,
-  RequestOptions,
   Resource,
   ResourceTemplateType,
-  Result,
-  ServerCapabilities,
   Tool,
 } from '@modelcontextprotocol/client';
+import { McpChatError } from '../base/errors.ts';
 import type { Finding } from '../base/findings.ts';
 import type { JsonObject } from '../base/json.ts';
-import { untilAborted } from '../base/waiting.ts';
-import type { ServerSpec } from '../config/server-spec.ts';
-import type { Connection } from './connection.ts';
-import type { Lister, Listing } from './lists.ts';
-import type { Elicitation, ServerOptions } from './options.ts';
+import { isToolEnabled, type ServerSpec } from '../config/server-spec.ts';
+import { sendCall } from './call.ts';
+import { ServerContext } from './context.ts';
+import { keepElicitations, RpcError } from './errors.ts';
+import type { Listing } from './lists.ts';
+import type { Elicitation, Handshake, ServerOptions } from './options.ts';
 import { OutputSchemas, type OutputVerdict } from './output-schemas.ts';
 import { originalOf } from './repair/answers.ts';
+import { withExactNumbers } from './repair/numbers.ts';
 import {
   type Contents,
-  hasRoundedInteger,
   type PromptResult,
   readPromptResult,
   readResourceResult,
   readToolResult,
   type ToolResult,
 } from './repair/results.ts';
-import { type CallOptions, Supervisor } from './supervisor.ts';
+import type { CallOptions, RequestSettings } from './running-request.ts';
+import { Supervisor } from './supervisor.ts';
+import { ToolCache } from './tool-cache.ts';
+
+/** The call's headers don't fit the tool's `x-mcp-header` marks, so it did not run. */
+const HEADER_MISMATCH = -32020;
 
 export interface CheckedResult extends ToolResult {
   verdict: OutputVerdict;
+  /** The questions that the server asked while the call ran. */
   elicitations?: Elicitation[];
-}
-
-interface Handshake {
-  info: Implementation;
-  protocolVersion: string;
-  capabilities: ServerCapabilities;
-  instructions?: string;
 }
 
 /** One MCP server, however many processes or connections it takes to keep talking to it. */
 export class Server {
-  readonly spec: ServerSpec;
-  readonly outputSchemas = new OutputSchemas((finding) => this.report(finding));
-  /** The tools as they were last listed, which may be out of date. */
-  lastTools: Tool[] = [];
-  readonly #options: ServerOptions;
+  readonly outputSchemas: OutputSchemas;
+  readonly toolCache: ToolCache;
+  readonly #context: ServerContext;
   readonly #supervisor: Supervisor;
-  #tools?: Promise<Listing<Tool>>;
 
-  constructor(spec: ServerSpec, options: ServerOptions) {
-    this.spec = spec;
-    this.#options = options;
-    this.#supervisor = new Supervisor(spec, options, () => {
-      this.#tools = undefined;
-    });
+  constructor(
+    readonly spec: ServerSpec,
+    options: ServerOptions,
+  ) {
+    this.#context = new ServerContext(spec, options);
+    this.#supervisor = new Supervisor(this.#context);
+    this.toolCache = new ToolCache(this.#supervisor, this.#context);
+    this.outputSchemas = new OutputSchemas(this.#context.report);
   }
 
   /** Its key in a config file, or else the name that it gives itself. */
   get name(): string {
-    return this.#supervisor.name;
+    return this.#context.name();
   }
 
-  /** What the server said of itself when it last connected. */
-  get handshake(): Handshake {
-    const client = this.#supervisor.connection?.client;
-    return {
-      info: client?.getServerVersion() ?? { name: this.name, version: '' },
-      protocolVersion: client?.getNegotiatedProtocolVersion() ?? '',
-      capabilities: client?.getServerCapabilities() ?? {},
-      instructions: client?.getInstructions(),
-    };
+  /** What the server last said of itself. */
+  get handshake(): Handshake & { info: Implementation } {
+    const known = this.#supervisor.connection?.handshake ?? { protocolVersion: '', capabilities: {} };
+    return { ...known, info: known.info ?? { name: this.name, version: '' } };
+  }
+
+  /** The tools as they were last listed, which may be out of date. */
+  get lastTools(): Tool[] {
+    return this.toolCache.last;
+  }
+
+  /** After `close`: whether a launched server had to be sent a signal. */
+  get ignoredEndOfInput(): boolean {
+    return this.#supervisor.connection?.transport.ignoredEndOfInput ?? false;
   }
 
   report(finding: Finding): void {
-    this.#supervisor.emit({ type: 'finding', finding });
+    this.#context.report(finding);
+    this.#context.throwListenerError();
   }
 
-  /** Connects, or restarts a server that is already connected. */
-  connect(signal?: AbortSignal, _options: { waitSeconds?: number } = {}): Promise<void> {
-    return this.#supervisor.connect(signal);
+  /** Connects, or restarts a server that is connected. `waitSeconds` is for a remote one that is restarting. */
+  connect(signal?: AbortSignal, { waitSeconds }: { waitSeconds?: number } = {}): Promise<void> {
+    this.#context.forgetFindings();
+    this.toolCache.reset();
+    return this.#supervisor.connect(signal, waitSeconds);
   }
 
   close(): Promise<void> {
     return this.#supervisor.close();
   }
 
-  /** After `close`: whether a launched server had to be signalled. */
-  get ignoredEndOfInput(): boolean {
-    return this.#supervisor.connection?.transport.ignoredEndOfInput ?? false;
-  }
-
-  /** Kept until the server says that it changed, or restarts. */
   tools(signal?: AbortSignal): Promise<Listing<Tool>> {
-    this.#tools ??= this.#list(async (lists, lister) => {
-      if (this.#options.followChanges) lister.connection.followToolChanges();
-      const listing = await lists.listTools(lister);
-      this.lastTools = listing.entries;
-      return listing;
-    }).catch((error: unknown) => {
-      this.#tools = undefined;
-      throw error;
+    return this.toolCache.get(signal);
+  }
+
+  async prompts(signal?: AbortSignal): Promise<Listing<Prompt>> {
+    const { listPrompts } = await import('./lists.ts');
+    return this.#supervisor.request((connection, { options }) => listPrompts(connection, options), {
+      signal,
     });
-    return untilAborted(this.#tools, signal);
   }
 
-  prompts(signal?: AbortSignal): Promise<Listing<Prompt>> {
-    return this.#list((lists, lister) => lists.listPrompts(lister), signal);
+  async resources(signal?: AbortSignal): Promise<Listing<Resource>> {
+    const { listResources } = await import('./lists.ts');
+    return this.#supervisor.request((connection, { options }) => listResources(connection, options), {
+      signal,
+    });
   }
 
-  resources(signal?: AbortSignal): Promise<Listing<Resource>> {
-    return this.#list((lists, lister) => lists.listResources(lister), signal);
+  async templates(signal?: AbortSignal): Promise<Listing<ResourceTemplateType>> {
+    const { listTemplates } = await import('./lists.ts');
+    return this.#supervisor.request((connection, { options }) => listTemplates(connection, options), {
+      signal,
+    });
   }
 
-  templates(signal?: AbortSignal): Promise<Listing<ResourceTemplateType>> {
-    return this.#list((lists, lister) => lists.listTemplates(lister), signal);
-  }
-
-  async callTool(tool: Tool, args: JsonObject, watch: CallOptions = {}): Promise<CheckedResult> {
-    // Given a definition that has no outputSchema, the SDK leaves checking the result to us.
-    const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema };
-    const raw = await this.#request(
-      ({ client, meta }, options) =>
-        client.callTool({ ...meta, name: tool.name, arguments: args }, { ...options, toolDefinition }),
-      { onProgress: () => {}, ...watch },
-    );
-    this.#supervisor.noteCallAnswered();
-    const result = readToolResult(raw, (problem) => this.#complain(problem, tool.name));
-    if (hasRoundedInteger(result.structuredContent)) {
-      const message = 'An integer in structuredContent is above 2^53, so its last digits may be wrong here.';
-      this.report({ rule: 'number-rounded', tool: tool.name, message });
+  async callTool(tool: Tool, args: JsonObject, options: CallOptions = {}): Promise<CheckedResult> {
+    if (!isToolEnabled(this.spec, tool.name)) {
+      throw new McpChatError(
+        'unknown_tool',
+        `The tool ${tool.name} is switched off in the server's config file.`,
+      );
     }
-    return { ...result, verdict: await this.outputSchemas.check(tool, result) };
+    const settings = { ...options, elicitations: [] };
+    try {
+      return await this.#call(tool, args, settings).catch(async (error: unknown) => {
+        if (
+          !(
+            error instanceof RpcError &&
+            error.rpcCode === HEADER_MISMATCH &&
+            this.#supervisor.connection?.isModern
+          )
+        )
+          throw error;
+        this.toolCache.expire();
+        const current = (await this.tools(options.signal)).entries.find(({ name }) => name === tool.name);
+        if (!current) throw error;
+        return this.#call(current, args, settings);
+      });
+    } catch (error) {
+      keepElicitations(error, settings.elicitations);
+      throw error;
+    }
   }
 
-  async readResource(uri: string, signal?: AbortSignal): Promise<Contents> {
-    const raw = await this.#request(
-      ({ client, meta }, options) => client.readResource({ ...meta, uri }, options),
-      {
-        signal,
+  readResource(uri: string, signal?: AbortSignal): Promise<Contents> {
+    return this.#supervisor.request(
+      async ({ client, meta }, { options }) => {
+        const result = await client.readResource({ ...meta, uri }, options);
+        return readResourceResult(originalOf(result), this.#complainOf());
       },
-    );
-    return readResourceResult(raw, (problem) => this.#complain(problem));
-  }
-
-  async getPrompt(name: string, args: Record<string, string>, signal?: AbortSignal): Promise<PromptResult> {
-    const raw = await this.#request(
-      ({ client, meta }, options) => client.getPrompt({ ...meta, name, arguments: args }, options),
       { signal },
     );
-    return readPromptResult(raw, (problem) => this.#complain(problem));
+  }
+
+  getPrompt(name: string, args: Record<string, string>, signal?: AbortSignal): Promise<PromptResult> {
+    return this.#supervisor.request(
+      async ({ client, meta }, { options }) => {
+        const result = await client.getPrompt({ ...meta, name, arguments: args }, options);
+        return readPromptResult(originalOf(result), this.#complainOf());
+      },
+      { signal },
+    );
   }
 
   async complete(params: CompleteRequestParams, signal: AbortSignal): Promise<string[]> {
     if (!this.handshake.capabilities.completions) return [];
-    const result = await this.#supervisor.request(({ client }, options) => client.complete(params, options), {
-      signal,
-    });
+    const result = await this.#supervisor.request(
+      ({ client }, { options }) => client.complete(params, options),
+      { signal },
+    );
     return result.completion.values;
   }
 
-  #request(
-    send: (connection: Connection, options: RequestOptions) => Promise<Result>,
-    watch: CallOptions,
-  ): Promise<JsonObject> {
-    return this.#supervisor.request(send, watch).then(originalOf);
+  async #call(tool: Tool, args: JsonObject, settings: RequestSettings): Promise<CheckedResult> {
+    const raw = await this.#supervisor.request(
+      (connection, request) => sendCall(tool, args, connection, request),
+      settings,
+    );
+    const result = await withExactNumbers(
+      readToolResult(raw, this.#complainOf(tool.name)),
+      tool.name,
+      this.#context.report,
+    );
+    const verdict = await this.outputSchemas.check(tool, result);
+    this.#context.throwListenerError();
+    return { ...result, verdict, elicitations: settings.elicitations };
   }
 
-  async #list<Entry>(
-    list: (lists: typeof import('./lists.ts'), lister: Lister) => Promise<Listing<Entry>>,
-    signal?: AbortSignal,
-  ): Promise<Listing<Entry>> {
-    const lists = await import('./lists.ts');
-    const report = (finding: Finding): void => this.report(finding);
-    return this.#supervisor.request((connection, options) => list(lists, { connection, options, report }), {
-      signal,
-    });
-  }
-
-  #complain(problem: string, tool?: string): void {
-    this.report({
-      rule: 'result-malformed',
-      tool,
-      message: `In a result, ${problem}. We used what we could.`,
-    });
+  #complainOf(tool?: string): (problem: string) => void {
+    return (problem) =>
+      this.#context.report({
+        rule: 'result-malformed',
+        tool,
+        message: `In a result, ${problem}. We used what we could.`,
+      });
   }
 }

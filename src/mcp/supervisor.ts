@@ -1,115 +1,56 @@
-import { basename } from 'node:path';
-import type { Progress, RequestOptions } from '@modelcontextprotocol/client';
 import { McpChatError } from '../base/errors.ts';
 import { excerpt } from '../base/text.ts';
 import { anySignal, cancelled, untilAborted } from '../base/waiting.ts';
-import type { ServerSpec } from '../config/server-spec.ts';
-import { connectOnce } from './connect.ts';
+import { connect } from './connect.ts';
 import type { Connection } from './connection.ts';
-import { Deadlines, NO_SDK_TIMEOUT } from './deadlines.ts';
-import type { ConnectionContext, ServerEvent, ServerOptions } from './options.ts';
+import type { ServerContext } from './context.ts';
+import { mayHaveRun } from './errors.ts';
+import { type RequestSettings, RunningRequest } from './running-request.ts';
 import { SessionExpired } from './transport.ts';
+
+export type { CallOptions } from './running-request.ts';
 
 /** Restarts in a row, with no tool call answered in between, before a server is given up on. */
 const MAX_RESTARTS = 3;
 
-export interface CallOptions {
-  signal?: AbortSignal;
-  onProgress?: (progress: Progress) => void;
-}
+type Send<T> = (connection: Connection, request: RunningRequest) => Promise<T>;
 
-type Send<T> = (connection: Connection, options: RequestOptions) => Promise<T>;
-
-/** Keeps one server reachable: connects, times requests, and connects again after a crash. */
+/** Keeps one server reachable: it connects again after a crash, or when a session has expired. */
 export class Supervisor {
   /** The latest connection, which may have ended since. */
   connection?: Connection;
-  readonly #spec: ServerSpec;
-  readonly #context: ConnectionContext;
-  readonly #deadlines = new Deadlines();
+  readonly #context: ServerContext;
   readonly #closed = new AbortController();
-  readonly #reported = new Set<string>();
   #connecting?: { connection: Promise<Connection>; abandoned: AbortController };
   #restarts = 0;
-  #requestsInFlight = 0;
 
-  constructor(spec: ServerSpec, options: ServerOptions, onToolsChanged: () => void) {
-    this.#spec = spec;
-    this.#context = {
-      options,
-      onToolsChanged,
-      name: () => this.name,
-      emit: (event) => this.emit(event),
-      whileAsking: (ask) => this.#deadlines.whileAsking(ask),
-    };
-  }
-
-  get name(): string {
-    const spec = this.#spec;
-    const ownName = excerpt(this.connection?.client.getServerVersion()?.name ?? '', 200);
-    return spec.name ?? (ownName || ('url' in spec ? new URL(spec.url).host : basename(spec.command)));
-  }
-
-  /** A finding is passed on once, however often its fault comes back. */
-  emit(event: ServerEvent): void {
-    if (event.type === 'finding') {
-      const key = JSON.stringify(event.finding);
-      if (this.#reported.has(key)) return;
-      this.#reported.add(key);
-    }
-    this.#context.options.onEvent?.(event, this.name);
+  constructor(context: ServerContext) {
+    this.#context = context;
   }
 
   /** Starts afresh, stopping what runs now and what is still starting. */
-  async connect(signal?: AbortSignal): Promise<void> {
+  async connect(signal?: AbortSignal, waitSeconds?: number): Promise<void> {
     if (this.#connecting) await this.#abandonConnecting();
     this.#restarts = 0;
-    this.#reported.clear();
-    await untilAborted(this.#reconnect(), signal);
-  }
-
-  /** A server that answers a call is not one that keeps crashing. */
-  noteCallAnswered(): void {
-    this.#restarts = 0;
+    await untilAborted(this.#reconnect(waitSeconds), signal);
+    this.#context.throwListenerError();
   }
 
   /** A request that the server may have acted on is never repeated. */
-  async request<T>(send: Send<T>, watch: CallOptions = {}): Promise<T> {
-    const connection = await untilAborted(this.#openConnection(), watch.signal);
+  async request<T>(send: Send<T>, settings: RequestSettings = {}): Promise<T> {
+    const connection = await untilAborted(this.#openConnection(), settings.signal);
     try {
-      return await this.#sendOnce(connection, send, watch);
+      return await this.#sendOnce(connection, send, settings);
     } catch (error) {
       if (!(error instanceof SessionExpired)) throw error;
       await connection.transport.close();
-      return this.#sendOnce(await untilAborted(this.#openConnection(), watch.signal), send, watch);
-    }
-  }
-
-  async #sendOnce<T>(connection: Connection, send: Send<T>, watch: CallOptions): Promise<T> {
-    const { timeoutSeconds } = this.#context.options;
-    const deadline = this.#deadlines.start(timeoutSeconds);
-    const signal = anySignal(deadline.signal, watch.signal, this.#closed.signal);
-    const onprogress = (progress: Progress): void => {
-      deadline.restart();
-      watch.onProgress?.(progress);
-    };
-    this.#requestsInFlight++;
-    try {
-      // When the signal aborts, the SDK tells the server.
-      return await send(connection, {
-        signal,
-        timeout: NO_SDK_TIMEOUT,
-        ...(watch.onProgress && { onprogress }),
-      });
-    } catch (error) {
-      if (deadline.signal.aborted) {
-        const message = `The request timed out after ${timeoutSeconds} s and was cancelled (--timeout allows more).`;
-        throw new McpChatError('timeout', message);
-      }
-      throw signal.aborted ? cancelled() : await connection.explain(error, signal);
+      return await this.#sendOnce(
+        await untilAborted(this.#openConnection(), settings.signal),
+        send,
+        settings,
+      );
     } finally {
-      this.#requestsInFlight--;
-      deadline.clear();
+      this.#context.throwListenerError();
     }
   }
 
@@ -119,28 +60,44 @@ export class Supervisor {
     await this.connection?.transport.close();
   }
 
+  async #sendOnce<T>(connection: Connection, send: Send<T>, settings: RequestSettings): Promise<T> {
+    const request = new RunningRequest(this.#context, settings, this.#closed.signal);
+    try {
+      const answer = await send(connection, request);
+      if (request.isToolCall) this.#restarts = 0;
+      return answer;
+    } catch (error) {
+      const { timeout } = request;
+      if (timeout) throw request.isToolCall ? mayHaveRun(timeout) : timeout;
+      throw request.signal.aborted ? cancelled() : await connection.explain(error, request);
+    } finally {
+      request.end();
+    }
+  }
+
   async #openConnection(): Promise<Connection> {
     if (this.#closed.signal.aborted) throw new McpChatError('usage', 'This server has been closed.');
     if (this.#connecting) return this.#connecting.connection;
     if (this.connection?.isOpen) return this.connection;
-    if ('url' in this.#spec) {
-      // A remote server comes back without our help, so it is never given up on.
-      this.emit({ type: 'notice', message: `Reconnecting to ${this.name}.` });
-      return this.#reconnect();
+    const name = this.#context.name();
+    // A remote server comes back without our help, so it is never given up on.
+    const isRemote = 'url' in this.#context.spec;
+    if (!isRemote && ++this.#restarts > MAX_RESTARTS) {
+      const message = `Gave up on ${name}, which keeps crashing (${MAX_RESTARTS} restarts in a row).`;
+      throw new McpChatError('server', message, { advice: ['reload'] });
     }
-    if (++this.#restarts > MAX_RESTARTS) {
-      const message = `Gave up on ${this.name}, which keeps crashing (${MAX_RESTARTS} restarts in a row). Fix it, then reload.`;
-      throw new McpChatError('server', message);
-    }
-    this.emit({ type: 'notice', message: `Restarting ${this.name}.` });
+    this.#context.emit({
+      type: 'notice',
+      message: `${isRemote ? 'Reconnecting to' : 'Restarting'} ${name}.`,
+    });
     return this.#reconnect();
   }
 
-  #reconnect(): Promise<Connection> {
+  #reconnect(waitSeconds?: number): Promise<Connection> {
     if (!this.#connecting) {
       const abandoned = new AbortController();
       const signal = anySignal(abandoned.signal, this.#closed.signal);
-      const connection = this.#replaceConnection(signal).finally(() => {
+      const connection = this.#replaceConnection(signal, waitSeconds).finally(() => {
         this.#connecting = undefined;
       });
       this.#connecting = { connection, abandoned };
@@ -153,17 +110,19 @@ export class Supervisor {
     await this.#connecting?.connection.catch(() => {});
   }
 
-  async #replaceConnection(signal: AbortSignal): Promise<Connection> {
+  async #replaceConnection(signal: AbortSignal, waitSeconds?: number): Promise<Connection> {
+    const context = this.#context;
     if (this.connection) await this.connection.transport.close();
     if (signal.aborted) throw cancelled();
-    const connection = await connectOnce(this.#spec, this.#context, this.#deadlines, signal);
+    const connection = await connect(context, signal, waitSeconds);
     connection.client.onclose = () => {
       const loss = connection.transport.loss('server');
       // A request in flight reports the loss itself.
-      if (loss && this.#requestsInFlight === 0) this.emit({ type: 'notice', message: loss.message });
+      if (loss && context.requests.size === 0) context.emit({ type: 'notice', message: loss.message });
     };
     this.connection = connection;
-    this.#context.onToolsChanged();
+    context.ownName = excerpt(connection.handshake.info?.name ?? '', 200);
+    context.toolChange = 'unannounced';
     return connection;
   }
 }

@@ -4,16 +4,24 @@ import type {
   Transport,
   TransportSendOptions,
 } from '@modelcontextprotocol/client';
+import type { Advice } from '../base/advice.ts';
 import { McpChatError } from '../base/errors.ts';
 import type { RepairRule } from '../base/findings.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsTooDeeply } from '../base/json.ts';
 import type { TraceEntry } from '../base/trace.ts';
-import { type ConnectionContext, MODERN_REVISION } from './options.ts';
-import { faultOfAnswer, resultForSdk, withoutNulls } from './repair/answers.ts';
+import type { ServerContext } from './context.ts';
+import { MODERN_REVISION } from './options.ts';
+import {
+  faultOfAnswer,
+  faultOfModernResult,
+  readError,
+  resultForSdk,
+  unknownResultType,
+} from './repair/answers.ts';
+import { keepSource } from './repair/numbers.ts';
 
 /** In the range that JSON-RPC leaves to applications, so that it can't be taken for a server's own. */
 export const FAILED_ON_OUR_SIDE = -31000;
-const INTERNAL_ERROR = -32603;
 
 /** The server no longer knows our session, and so has not acted on the request. */
 export class SessionExpired extends McpChatError {
@@ -34,12 +42,12 @@ export abstract class BaseTransport implements Transport {
   /** It takes no new request, and closes by itself once those in flight have ended. */
   retired = false;
 
-  readonly context: ConnectionContext;
+  readonly context: ServerContext;
   /** The method of each request that awaits an answer, by its id. */
   protected readonly pending = new Map<string, string>();
   #modern = false;
 
-  constructor(context: ConnectionContext) {
+  constructor(context: ServerContext) {
     this.context = context;
   }
 
@@ -74,15 +82,19 @@ export abstract class BaseTransport implements Transport {
     return this.transmit(message, options);
   }
 
-  protected receive(message: JsonObject, _source?: string): void {
+  /** `source` is the JSON text of the message, which still has every digit of its numbers. */
+  protected receive(message: JsonObject, source?: string): void {
     this.trace('received', 'message', message);
-    const { id, method } = message;
+    const { id, method, result } = message;
     const hasId = typeof id === 'string' || typeof id === 'number';
+    const params = isObject(message.params) ? message.params : {};
     if (typeof method !== 'string') {
+      this.context.hasAnswered = true;
+      if (source && isObject(result)) keepSource(result, source);
       this.receiveAnswer(hasId ? id : undefined, message);
+    } else if (method === 'notifications/progress') {
+      this.#receiveProgress(params);
     } else if (!nestsTooDeeply(message)) {
-      const sent = isObject(message.params) ? message.params : {};
-      const params = method === 'notifications/progress' ? withoutNulls(sent) : sent;
       this.onmessage?.({ jsonrpc: '2.0', method, params, ...(hasId && { id }) });
     }
   }
@@ -94,18 +106,41 @@ export abstract class BaseTransport implements Transport {
     const fault = faultOfAnswer(method, answer);
     if (fault) this.report('message-malformed', `An answer ${fault}. We used what we could.`);
     if (error !== undefined && error !== null) {
-      const { code, message, data }: JsonObject = isObject(error) ? error : { message: error };
-      const reason = typeof message === 'string' ? message : 'no reason given';
-      this.fail(id, reason, Number.isSafeInteger(code) ? Number(code) : INTERNAL_ERROR, data);
+      const { message, code, data } = readError(error);
+      this.fail(id, message, code, data);
     } else if (!isObject(result)) {
       this.fail(id, `The server's answer to ${method} has no result object.`);
     } else if (!method.endsWith('/list') && nestsTooDeeply(result)) {
       // A list is spared, because it can go on without the entry at fault.
       this.fail(id, `The server's answer is nested more than ${MAX_DEPTH} levels deep.`);
     } else {
-      this.pending.delete(String(id));
-      this.onmessage?.({ jsonrpc: '2.0', id, result: resultForSdk(method, result, this.#modern) });
+      this.#receiveResult(id, method, result);
     }
+  }
+
+  #receiveResult(id: RequestId, method: string, result: JsonObject): void {
+    const unknownType = unknownResultType(method, result, this.#modern);
+    if (unknownType) {
+      this.fail(
+        id,
+        `The server's answer to ${method} has the resultType ${unknownType}, which we don't know.`,
+      );
+      return;
+    }
+    const finding = this.#modern && faultOfModernResult(method, result);
+    if (finding) this.context.report(finding);
+    this.pending.delete(String(id));
+    this.onmessage?.({ jsonrpc: '2.0', id, result: resultForSdk(method, result, this.#modern) });
+  }
+
+  /** The SDK would drop progress that arrives together with the result, or that has `"total": null`. */
+  #receiveProgress({ progressToken, progress, total, message }: JsonObject): void {
+    if (typeof progress !== 'number') return;
+    this.context.requests.get(Number(progressToken))?.onProgress({
+      progress,
+      ...(typeof total === 'number' && { total }),
+      ...(typeof message === 'string' && { message }),
+    });
   }
 
   /** Ends a request with an error, if it still awaits an answer. */
@@ -114,8 +149,8 @@ export abstract class BaseTransport implements Transport {
     this.onmessage?.({ jsonrpc: '2.0', id, error: { code, message, data } });
   }
 
-  protected report(rule: RepairRule, message: string): void {
-    this.context.emit({ type: 'finding', finding: { rule, message } });
+  protected report(rule: RepairRule, message: string, advice?: Advice[]): void {
+    this.context.report({ rule, message, advice });
   }
 
   protected trace(direction: TraceEntry['direction'], kind: TraceEntry['kind'], data: unknown): void {

@@ -18,6 +18,10 @@ export type Validate = (value: unknown) => Validation;
 const COMPILE_LIMIT_MS = 5000;
 const VALIDATE_LIMIT_MS = 1000;
 const MAX_PROBLEMS = 3;
+/** Characters of schema times characters of value, below which a check needs no time limit. */
+const MAX_QUICK_WORK = 1e7;
+/** Compiling a schema counts as checking a value of this many characters. */
+const COMPILE_WEIGHT = 1000;
 
 /**
  * Throws if the schema is broken. The upgrade finds that out at a fraction of Ajv's cost, so code is
@@ -64,34 +68,60 @@ type FindErrors = (value: unknown) => ErrorObject[] | undefined;
 /** Nothing is compiled until the first value is checked. */
 function errorFinders(root: JsonObject, validateFormats: boolean): (pointer: string) => FindErrors {
   let ajv: ReturnType<typeof createAjv> | undefined;
+  let weight: number | undefined;
+  // Each use of `vm`'s timeout starts a thread, which takes longer than checking a small value does.
+  function run<Result>(limitMs: number, size: () => number, work: () => Result): Result | undefined {
+    try {
+      weight ??= weightOf(root);
+      return weight < MAX_QUICK_WORK && weight * size() < MAX_QUICK_WORK
+        ? work()
+        : withinLimit(limitMs, work);
+    } catch {
+      return undefined;
+    }
+  }
   return (pointer) => {
     let compiled: { validate?: ValidateFunction } | undefined;
     return (value) => {
       compiled ??= {
-        validate: withinLimits(COMPILE_LIMIT_MS, () => {
-          ajv ??= createAjv(root, validateFormats);
-          return ajv.getSchema(SCHEMA_KEY + refTo(pointer));
-        }),
+        validate: run(
+          COMPILE_LIMIT_MS,
+          () => COMPILE_WEIGHT,
+          () => {
+            ajv ??= createAjv(root, validateFormats);
+            return ajv.getSchema(SCHEMA_KEY + refTo(pointer));
+          },
+        ),
       };
       const { validate } = compiled;
       return (
         validate &&
-        withinLimits(VALIDATE_LIMIT_MS, () => (validate(value) ? [] : (validate.errors ?? undefined)))
+        run(
+          VALIDATE_LIMIT_MS,
+          () => JSON.stringify(value ?? null).length,
+          () => (validate(value) ? [] : (validate.errors ?? undefined)),
+        )
       );
     };
   };
 }
 
+/** The work for each character of a value. A regular expression or a reference can make it unbounded. */
+function weightOf(schema: JsonObject): number {
+  const json = JSON.stringify(schema);
+  return /"(pattern|patternProperties|format|\$\w*[rR]ef)":/.test(json)
+    ? Number.POSITIVE_INFINITY
+    : json.length;
+}
+
 let sandbox: { context: JsonObject; script: Script } | undefined;
 
 /** Only `vm` can interrupt running code, such as a pattern that backtracks for hours. */
-function withinLimits<Result>(timeout: number, work: () => Result): Result | undefined {
+function withinLimit<Result>(timeout: number, work: () => Result): Result {
   sandbox ??= { context: createContext(), script: new Script('work()') };
   sandbox.context.work = work;
   try {
     return sandbox.script.runInContext(sandbox.context, { timeout });
-  } catch {
-    return undefined;
   } finally {
     sandbox.context.work = undefined;
   }

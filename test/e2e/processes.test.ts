@@ -26,7 +26,7 @@ test('a crash fails its call, which is not run again, and the next call restarts
   );
 
   expect(results(1)).toMatchObject([
-    { is_error: true, content: [{ text: 'The server exited with code 7.' }] },
+    { is_error: true, content: [{ text: 'The server exited with code 7. The call may have run.' }] },
   ]);
   expect(stderr).toMatch(/exited with code 7.*\n {2}Out of cheese\nRestarting scripted/);
   expect(resultText(results(2)[0])).toBe('pong');

@@ -1,15 +1,17 @@
 import { type ErrorCode, toCodedError } from '../../base/errors.ts';
 import { describeFinding, type Finding } from '../../base/findings.ts';
-import type { ServerEvent } from '../../mcp/options.ts';
+import { count, excerpt } from '../../base/text.ts';
+import type { ServerEvent, ServerOffer } from '../../mcp/options.ts';
 import { ExitError, StderrTail } from '../../mcp/stdio/stderr.ts';
 import type { Terminal } from '../../terminal/terminal.ts';
 import { dim, lines } from '../../terminal/text.ts';
+import { withAdvice } from '../errors/advice.ts';
 import { describeError } from '../errors/describe.ts';
 
 const MAX_WARNINGS_OF_A_KIND = 5;
 const SERVER_FAULTS: ErrorCode[] = ['server', 'connect', 'timeout', 'tool_error', 'schema_mismatch'];
 
-/** Shows what servers say on the side: logs, stderr, and the faults that we worked around. */
+/** Shows what servers say apart from their answers: logs, stderr, and the faults that we worked around. */
 export class ServerOutput {
   /** For `--strict`. */
   findings = 0;
@@ -35,11 +37,13 @@ export class ServerOutput {
   }
 
   show(event: ServerEvent, server: string): void {
-    if (event.type === 'log') this.#terminal.notice(`[LOG/${event.level.toUpperCase()}] ${event.text}`);
-    else if (event.type === 'notice') this.#terminal.note(event.message);
+    const terminal = this.#terminal;
+    if (event.type === 'log') terminal.log(event.level, event.text);
+    else if (event.type === 'notice') terminal.note(withAdvice(event));
     else if (event.type === 'finding') this.#warn(event.finding, server);
-    else if (event.type === 'changed') this.#terminal.note(`${server} has changed.`);
-    else if (this.#liveStderr) this.#terminal.notice(event.line);
+    else if (event.type === 'changed') this.#showChange(event.before, event.after, server);
+    else if (event.type === 'probe-stderr') this.#showProbeStderr(event.lines, server);
+    else if (this.#liveStderr) terminal.note(dim(event.line));
     else this.#heldStderr.set(server, (this.#heldStderr.get(server) ?? new StderrTail()).add(event.line));
   }
 
@@ -77,13 +81,35 @@ export class ServerOutput {
     this.#warned.clear();
   }
 
+  #showProbeStderr(written: string[], server: string): void {
+    if (!this.#liveStderr) return;
+    const summary = `${server} wrote ${count(written.length, 'line')} to stderr because it does not know server/discover. That does no harm, and -v shows them.`;
+    this.#terminal.note(dim(this.#verbose ? lines(written) : summary));
+  }
+
+  #showChange(before: ServerOffer, after: ServerOffer, server: string): void {
+    const version =
+      before.version === after.version ? '' : ` It is now version ${excerpt(after.version, 80)}.`;
+    // Few runs see a change, so the comparison is loaded only now.
+    void Promise.all([import('../../contract/compare.ts'), import('../../contract/summary.ts')]).then(
+      ([{ compareContracts }, { summarizeChanges }]) => {
+        const changes = summarizeChanges(compareContracts(before, after));
+        if (!version && changes.length === 0) return;
+        const message = `${server} has changed.${version} ${changes.join('\n')}`.trimEnd();
+        this.#onWarning?.(message);
+        this.#terminal.note(message);
+      },
+    );
+  }
+
   #warn(finding: Finding, server: string): void {
+    const message = withAdvice({ ...finding, message: describeFinding(finding, server) });
     this.findings++;
-    this.#onWarning?.(describeFinding(finding, server));
+    this.#onWarning?.(message);
     const kind = `${finding.rule} ${server}`;
     const nth = (this.#warned.get(kind) ?? 0) + 1;
     this.#warned.set(kind, nth);
-    if (nth <= MAX_WARNINGS_OF_A_KIND) this.#terminal.warn(describeFinding(finding, server));
+    if (nth <= MAX_WARNINGS_OF_A_KIND) this.#terminal.warn(message);
     else if (nth === MAX_WARNINGS_OF_A_KIND + 1)
       this.#terminal.warn(`${server} has more like that. \`mcp-chat check\` lists them.`);
   }

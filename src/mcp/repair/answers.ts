@@ -1,8 +1,10 @@
 import type { Result } from '@modelcontextprotocol/client';
+import type { Finding } from '../../base/findings.ts';
 import { isObject, type JsonObject, nestsTooDeeply } from '../../base/json.ts';
 import { excerpt } from '../../base/text.ts';
 
 const ORIGINAL = 'mcp-chat/original';
+const INTERNAL_ERROR = -32603;
 
 const EMPTY_RESULTS: Record<string, JsonObject> = {
   'tools/list': { tools: [] },
@@ -12,24 +14,66 @@ const EMPTY_RESULTS: Record<string, JsonObject> = {
   'resources/read': { contents: [] },
   'prompts/list': { prompts: [] },
   'prompts/get': { messages: [] },
+  'tasks/get': {},
+  'tasks/result': {},
+  'tasks/update': {},
+  'tasks/cancel': {},
 };
 
+/** The capabilities under these keys hold a server's own settings, where a null may mean something. */
+const OWN_DATA = ['experimental', 'extensions'];
+
 /**
- * The SDK refuses a whole result for one odd part of it. So it is handed an empty result with the
- * original riding in `_meta`, and `lists.ts` and `results.ts` read that, one part at a time.
+ * The SDK refuses a whole result for one odd part of it. So it gets an empty result that carries the
+ * original in `_meta`, and `lists.ts` and `results.ts` read the original, one part at a time.
  */
 export function resultForSdk(method: string, result: JsonObject, modern: boolean): Result {
   // An answer whose `_meta` is malformed is dropped in silence, and its request would wait for ever.
   const { _meta, ...body } = result;
   if (method === 'initialize') return repairHandshake(withoutNulls(body));
-  const empty = EMPTY_RESULTS[method];
-  if (!empty) return withoutNulls(isObject(_meta) ? result : body);
   if (modern && result.resultType === 'input_required') return body;
+  const empty = EMPTY_RESULTS[method];
+  const envelope = modern && { resultType: 'complete', ttlMs: 0, cacheScope: 'private' };
+  if (!empty) return { ...withoutNulls(isObject(_meta) ? result : body), ...envelope };
+  return { ...empty, ...envelope, _meta: { [ORIGINAL]: result } };
+}
+
+/** Returns the result's `resultType` if we don't know it. Its content may then mean anything. */
+export function unknownResultType(method: string, result: JsonObject, modern: boolean): string | undefined {
+  const type = result.resultType ?? 'complete';
+  // The field means nothing to a legacy server, so there it counts only in place of the expected content.
+  const isKnown = modern
+    ? type === 'complete' || type === 'input_required' || (type === 'task' && method === 'tools/call')
+    : type === 'complete' || Object.keys(EMPTY_RESULTS[method] ?? {}).every((field) => field in result);
+  return isKnown ? undefined : excerpt(JSON.stringify(type), 80);
+}
+
+/** The fields that 2026-07-28 requires, and that we can do without. The official SDK refuses a result that lacks one. */
+export function faultOfModernResult(
+  method: string,
+  { resultType, ttlMs, cacheScope }: JsonObject,
+): Finding | undefined {
+  const isList = method.endsWith('/list');
+  const isCacheable = (isList || method === 'resources/read') && resultType !== 'input_required';
+  const lacking = [
+    !resultType && 'resultType',
+    isCacheable && !(Number.isSafeInteger(ttlMs) && Number(ttlMs) >= 0) && 'ttlMs',
+    isCacheable && cacheScope !== 'public' && cacheScope !== 'private' && 'cacheScope',
+  ].filter(Boolean);
+  if (lacking.length === 0 || method === 'server/discover') return undefined;
   return {
-    ...empty,
-    ...(method === 'tools/list' && { tools: toolsForSdk(result.tools, modern) }),
-    ...(modern && { resultType: 'complete', ttlMs: 0, cacheScope: 'private' }),
-    _meta: { [ORIGINAL]: result },
+    rule: isList ? 'list-malformed' : 'result-malformed',
+    message: `Its answer to ${method} has no valid ${lacking.join(' or ')}, which 2026-07-28 requires. We used it anyway.`,
+  };
+}
+
+/** A JSON-RPC error, from whatever a server sent as one. */
+export function readError(error: unknown): { code: number; message: string; data?: unknown } {
+  const { code, message, data }: JsonObject = isObject(error) ? error : { message: error };
+  return {
+    code: Number.isSafeInteger(code) ? Number(code) : INTERNAL_ERROR,
+    message: typeof message === 'string' ? message : 'no reason given',
+    data: nestsTooDeeply(data) ? '[Left out: it is nested too deeply]' : data,
   };
 }
 
@@ -40,14 +84,17 @@ export function originalOf(result: Result): JsonObject {
 }
 
 /** Many serialisers write `null` for a field that is absent, which MCP's schemas don't allow. */
-export function withoutNulls(object: JsonObject): JsonObject {
+function withoutNulls(object: JsonObject, keepsValuesWhole = false): JsonObject {
   const present = Object.entries(object).filter(([, value]) => value !== null);
   return Object.fromEntries(
-    present.map(([key, value]) => [key, isObject(value) ? withoutNulls(value) : value]),
+    present.map(([key, value]) => [
+      key,
+      isObject(value) && !keepsValuesWhole ? withoutNulls(value, OWN_DATA.includes(key)) : value,
+    ]),
   );
 }
 
-/** What we overlook in an answer and a strict client would not, beyond the lists and results that are read later. */
+/** A fault in the JSON-RPC envelope or the handshake, which we overlook and a strict client would not. */
 export function faultOfAnswer(
   method: string,
   { jsonrpc, id, result, error, ...others }: JsonObject,
@@ -89,13 +136,4 @@ function repairHandshake(result: JsonObject): Result {
 
 function textOr(value: unknown): string {
   return typeof value === 'string' || typeof value === 'number' ? String(value) : '';
-}
-
-/** The SDK does see the tools' parameters, to strike out those whose `x-mcp-header` marks are invalid. */
-function toolsForSdk(tools: unknown, modern: boolean): JsonObject[] {
-  if (!Array.isArray(tools)) return [];
-  return tools.filter(isObject).map(({ name, inputSchema }) => {
-    const schema = modern && isObject(inputSchema) && !nestsTooDeeply(inputSchema) ? inputSchema : {};
-    return { name: textOr(name), inputSchema: { ...schema, type: 'object', $schema: undefined } };
-  });
 }

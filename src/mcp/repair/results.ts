@@ -17,7 +17,7 @@ export interface PromptResult {
   messages: { role: 'user' | 'assistant'; parts: Part[] }[];
 }
 
-/** Told of each thing that had to be guessed at. */
+/** Is told of each fault that we read past. */
 type Complain = (problem: string) => void;
 
 const TYPES_WITHOUT_TEXT = ['image', 'audio', 'resource_link'];
@@ -33,13 +33,6 @@ export function readToolResult(raw: JsonObject, complain: Complain): ToolResult 
     isError: Boolean(isError) && isError !== 'false',
     structuredContent,
   };
-}
-
-/** Whether a 64-bit integer in it may have lost digits on its way into a JavaScript number. */
-export function hasRoundedInteger(value: unknown): boolean {
-  if (typeof value === 'number')
-    return Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) <= 2 ** 64;
-  return typeof value === 'object' && value !== null && Object.values(value).some(hasRoundedInteger);
 }
 
 export function readResourceResult(raw: JsonObject, complain: Complain): Contents {

@@ -8,18 +8,21 @@ export interface ParsedLine {
   messages: JsonObject[];
   /** What on the line was not JSON-RPC. */
   stray: string;
+  /** The JSON text of the messages. */
+  json?: string;
 }
 
-/** Stray text that has no newline ends up in front of the next message, which is rescued from behind it. */
+/** Stray text that has no newline ends up in front of the next message, so a message is looked for behind it. */
 export function parseLine(line: string): ParsedLine {
   // A parse that fails is slow, and a flood of them would starve our timers and signals.
   if (!/"(?:jsonrpc|id)"/.test(line)) return { messages: [], stray: line.trim() };
   const whole = [parseJson(line)].flat();
-  if (whole.length > 0 && whole.every(isMessage)) return { messages: whole, stray: '' };
+  if (whole.length > 0 && whole.every(isMessage)) return { messages: whole, stray: '', json: line };
   let tries = 0;
   for (const { index } of line.matchAll(MESSAGE_START)) {
     const rest = parseJson(line.slice(index));
-    if (isMessage(rest)) return { messages: [rest], stray: line.slice(0, index).trim() };
+    if (isMessage(rest))
+      return { messages: [rest], stray: line.slice(0, index).trim(), json: line.slice(index) };
     if (++tries === MAX_TRIES) break;
   }
   return { messages: [], stray: line.trim() };
@@ -35,7 +38,7 @@ export function idInFragment(fragment: string, end: 'start' | 'end'): number | u
   return id === undefined ? undefined : Number(id);
 }
 
-/** The id of a line that set out to be an answer and is not JSON, as when Python writes `NaN`. */
+/** The id in a line that looks like an answer but is not JSON, as when Python writes `NaN`. */
 export function idOfBrokenAnswer(line: string): number | undefined {
   if (!line.startsWith('{') || !/"(?:result|error)"\s*:/.test(line)) return undefined;
   return idInFragment(line, 'start') ?? idInFragment(line.slice(-100), 'end');

@@ -30,7 +30,7 @@ export class LineSplitter {
     if (start < chunk.length) this.#hold(chunk.subarray(start));
   }
 
-  /** Gives up what came after the last newline. */
+  /** Passes on what came after the last newline. */
   flush(): void {
     if (this.#bytes > 0) this.#release();
   }

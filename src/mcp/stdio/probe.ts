@@ -17,7 +17,7 @@ interface ProbeActions {
  * which a timeout can't. After a while it sends a request that both eras know, and sees how that
  * is answered. The request carries the probe's `_meta`, or a modern server would take us for legacy.
  */
-export class ProbeWatch {
+export class ProbeMonitor {
   readonly #probe: JSONRPCRequest;
   readonly #actions: ProbeActions;
   #timer: NodeJS.Timeout;
@@ -29,7 +29,7 @@ export class ProbeWatch {
     this.#timer = setTimeout(actions.send, NUDGE_AFTER_MS, nudge);
   }
 
-  /** Gives whether the probe is still unanswered after this answer. */
+  /** Returns whether the probe is still unanswered after this answer. */
   observe(id: RequestId | undefined, { result, error }: JsonObject): boolean {
     if (id === NUDGE_ID) {
       const modern =

@@ -6,9 +6,9 @@ import { endsWithin } from '../../base/waiting.ts';
 import type { StdioSpec } from '../../config/server-spec.ts';
 import { resolveCommand } from './launch/command.ts';
 
-/** How long a server gets to leave after end of input, and again after SIGTERM. */
+/** How long a server gets to exit after end of input, and again after SIGTERM. */
 export const GRACE_MS = 1000;
-/** How long a dead server's children get: to say their last words, and to heed SIGTERM. */
+/** How long a dead server's children get to finish writing, and to exit after SIGTERM. */
 const DRAIN_MS = 100;
 const WINDOWS = process.platform === 'win32';
 
@@ -24,7 +24,7 @@ export class ServerProcess {
   /** How it ended, such as "exited with code 9", once its output has been read. */
   readonly ended: Promise<string>;
   readonly #exited: Promise<unknown>;
-  /** All that held its pipes have gone too. */
+  /** Resolves when every process that held its pipes has gone too. */
   readonly #closed: Promise<unknown>;
   #stopping?: Promise<boolean>;
   #hungUp = false;
@@ -56,7 +56,7 @@ export class ServerProcess {
     this.child = child;
     if (running.size === 0) process.on('exit', killAll);
     running.add(this);
-    // Usually it has died, and its exit says more. If not, it can't be talked to any longer.
+    // A closed pipe usually means that it died, and then its exit code says more. If it lives on, it is stopped.
     const stopUnlessGone = async (): Promise<void> => {
       if (this.#stopping || (await endsWithin(this.#exited, GRACE_MS))) return;
       this.#hungUp = true;
@@ -73,13 +73,13 @@ export class ServerProcess {
     });
   }
 
-  /** End of input, then SIGTERM, then SIGKILL. Gives whether end of input was enough. */
-  stop(): Promise<boolean> {
-    this.#stopping ??= this.#escalate();
+  /** End of input, then SIGTERM, then SIGKILL. Returns whether end of input was enough. */
+  stop(graceMs: number = GRACE_MS): Promise<boolean> {
+    this.#stopping ??= this.#escalate(graceMs);
     return this.#stopping;
   }
 
-  /** Signals the whole tree, and gives whether any of it was still there. */
+  /** Signals the whole tree, and returns whether any of it was still there. */
   signal(signal: NodeJS.Signals | 0): boolean {
     const { pid, exitCode } = this.child;
     if (pid === undefined) return false;
@@ -94,9 +94,9 @@ export class ServerProcess {
     }
   }
 
-  async #escalate(): Promise<boolean> {
+  async #escalate(graceMs: number): Promise<boolean> {
     this.child.stdin.end();
-    const leftByItself = await endsWithin(this.#exited, GRACE_MS);
+    const leftByItself = await endsWithin(this.#exited, graceMs);
     if (this.signal('SIGTERM')) {
       await endsWithin(this.#closed, GRACE_MS);
       // Only briefly, since in a container the group may consist of zombies that nobody reaps.

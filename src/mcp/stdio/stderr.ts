@@ -16,10 +16,12 @@ export class StderrTail {
 /** A server died. Its stderr is in the message, for the user; the model gets `summary` alone. */
 export class ExitError extends McpChatError {
   readonly summary: string;
+  readonly stderr: string[];
 
   constructor(code: ErrorCode, summary: string, stderr: string[]) {
     const quoted = stderr.map((line) => `\n  ${line}`).join('');
     super(code, quoted.trim() ? `${summary} Its last lines on stderr:${quoted}` : summary);
     this.summary = summary;
+    this.stderr = stderr;
   }
 }

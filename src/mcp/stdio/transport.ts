@@ -1,11 +1,13 @@
 import type { JSONRPCMessage, JSONRPCRequest, RequestId } from '@modelcontextprotocol/client';
 import type { JsonObject } from '../../base/json.ts';
 import { excerpt } from '../../base/text.ts';
-import { type ConnectionContext, MAX_MESSAGE_BYTES } from '../options.ts';
+import type { ServerContext } from '../context.ts';
+import { MAX_MESSAGE_BYTES } from '../options.ts';
 import { BaseTransport } from '../transport.ts';
 import { idInFragment, idOfBrokenAnswer, parseLine } from './framing.ts';
 import { LineSplitter } from './lines.ts';
-import { ProbeWatch } from './probe.ts';
+import { ProbeMonitor } from './probe.ts';
+import { ProbeStderr } from './probe-stderr.ts';
 import type { ServerProcess } from './process.ts';
 import { ExitError, StderrTail } from './stderr.ts';
 
@@ -13,14 +15,18 @@ const METHOD_NOT_FOUND = -32601;
 const MAX_STDERR_LINE_BYTES = 8000;
 const MAX_STRAY_LINES_REPORTED = 5;
 
-/** MCP over a child's pipes: one JSON message a line. */
+/** MCP over a child process's stdin and stdout, with one JSON message on each line. */
 export class StdioTransport extends BaseTransport {
-  // The SDK knows a stdio transport by these two, and only there takes a failed probe for a legacy server.
+  // The SDK recognises a stdio transport by these two fields. Only over stdio does it fall back after a failed probe.
   readonly pid: number | undefined;
   readonly stderr = new StderrTail();
 
   readonly #process: ServerProcess;
-  #probe?: ProbeWatch;
+  readonly #probeStderr = new ProbeStderr((event) => {
+    if (event.type === 'stderr') this.stderr.add(event.line);
+    this.context.emit(event);
+  });
+  #probe?: ProbeMonitor;
   /** Whether an error with no id could be about a notification, which some servers answer. */
   #justNotified = false;
   #strayLines = 0;
@@ -28,7 +34,7 @@ export class StdioTransport extends BaseTransport {
   #death?: string;
   #ended = false;
 
-  constructor(process: ServerProcess, context: ConnectionContext) {
+  constructor(process: ServerProcess, context: ServerContext) {
     super(context);
     this.#process = process;
     this.pid = process.child.pid;
@@ -45,6 +51,7 @@ export class StdioTransport extends BaseTransport {
     void process.ended.then((how) => {
       stdout.flush();
       stderr.flush();
+      this.#probeStderr.end();
       this.#onEnded(how);
     });
   }
@@ -56,7 +63,13 @@ export class StdioTransport extends BaseTransport {
   async close(): Promise<void> {
     this.#closing = true;
     this.#probe?.stop();
-    this.ignoredEndOfInput = !(await this.#process.stop());
+    this.ignoredEndOfInput = !(await this.#process.stop(this.context.options.exitGraceMs));
+  }
+
+  /** The handshake is over. Stderr is a pipe of its own, so what the server wrote before may still be unread. */
+  override setProtocolVersion(version: string): void {
+    super.setProtocolVersion(version);
+    setImmediate(() => this.#probeStderr.end());
   }
 
   loss(code: 'connect' | 'server'): ExitError | undefined {
@@ -66,8 +79,8 @@ export class StdioTransport extends BaseTransport {
   }
 
   protected async transmit(message: JSONRPCMessage): Promise<void> {
-    if ('method' in message && 'id' in message && message.method === 'server/discover') this.#watch(message);
     if (!('method' in message && 'id' in message)) this.#justNotified = true;
+    else if (message.method === 'server/discover') this.#monitor(message);
     this.#process.child.stdin.write(`${JSON.stringify(message)}\n`);
   }
 
@@ -78,17 +91,18 @@ export class StdioTransport extends BaseTransport {
     super.receiveAnswer(meant, answer);
   }
 
-  /** A server that could not read a request answers it without an id, which is clear if it has just one. */
+  /** A server that could not read a request answers without an id. If only one request is waiting, it is that one. */
   #soleRequest(): number | undefined {
     const requests = [...this.pending.keys()].map(Number).filter(Number.isInteger);
     if (requests.length === 1 && !this.#justNotified) return requests[0];
-    const message = 'It sent an error with no id, and we could not tell what it was about. --trace shows it.';
-    this.report('result-malformed', message);
+    const message = 'It sent an error with no id, and we could not tell what it was about.';
+    this.report('result-malformed', message, ['see-trace']);
     return undefined;
   }
 
-  #watch(probe: JSONRPCRequest): void {
-    this.#probe = new ProbeWatch(probe, {
+  #monitor(probe: JSONRPCRequest): void {
+    this.#probeStderr.begin();
+    this.#probe = new ProbeMonitor(probe, {
       send: (nudge) => void this.send(nudge),
       giveUp: (id, how) => {
         this.#probe = undefined;
@@ -100,26 +114,28 @@ export class StdioTransport extends BaseTransport {
   }
 
   #onStdout(line: string): void {
-    const { messages, stray } = parseLine(line);
+    const { messages, stray, json } = parseLine(line);
     const broken = idOfBrokenAnswer(stray);
     if (stray) this.trace('received', 'stdout', stray);
     if (broken !== undefined) this.#onBrokenAnswer(broken);
     else if (stray) this.#onStray(stray);
-    for (const message of messages) this.receive(message);
+    for (const message of messages) this.receive(message, json);
   }
 
   #onBrokenAnswer(id: number): void {
     this.report(
       'message-malformed',
       'An answer is not JSON. The usual cause is NaN or Infinity, which JSON lacks.',
+      ['see-trace'],
     );
-    this.fail(id, "The server's answer is not valid JSON. --trace shows it.");
+    this.fail(id, "The server's answer is not valid JSON.");
   }
 
   #onStray(text: string): void {
     if (++this.#strayLines > MAX_STRAY_LINES_REPORTED) return;
-    const advice = ' The usual cause is console.log, print, or the banner of `npm start` (use `npm run -s`).';
-    const message = `Stray text on stdout was skipped: "${excerpt(text, 200)}".${this.#strayLines === 1 ? advice : ''}`;
+    const cause =
+      ' The usual cause is console.log, print, or the banner of `npm start`, which `npm run -s` leaves out.';
+    const message = `Stray text on stdout was skipped: "${excerpt(text, 200)}".${this.#strayLines === 1 ? cause : ''}`;
     this.report('stdout-noise', message);
   }
 
@@ -130,8 +146,7 @@ export class StdioTransport extends BaseTransport {
 
   #onStderr(line: string): void {
     this.trace('received', 'stderr', line);
-    this.stderr.add(line);
-    this.context.emit({ type: 'stderr', line });
+    this.#probeStderr.add(line);
   }
 
   #onEnded(how: string): void {

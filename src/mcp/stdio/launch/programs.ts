@@ -19,7 +19,7 @@ export function isBareName(name: string): boolean {
   return basename(name) === name;
 }
 
-/** Gives `undefined` for a path that leads nowhere, whatever the reason. */
+/** Returns `undefined` for a path that leads nowhere, whatever the reason. */
 export function statOf(path: string): Stats | undefined {
   try {
     return statSync(path);

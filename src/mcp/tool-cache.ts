@@ -1,0 +1,127 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Tool } from '@modelcontextprotocol/client';
+import { toCodedError } from '../base/errors.ts';
+import { untilAborted } from '../base/waiting.ts';
+import type { Connection } from './connection.ts';
+import type { ServerContext } from './context.ts';
+import type { Listing } from './lists.ts';
+import type { ServerOffer } from './options.ts';
+import type { RunningRequest } from './running-request.ts';
+import type { Supervisor } from './supervisor.ts';
+
+/** A list that was fetched this recently, for the greeting, will do for the first query. */
+const JUST_FETCHED_MS = 1000;
+/** A list that timed out is not asked for again at once, or it would hold up every request to the model. */
+const PAUSE_MS = 10 * 60 * 1000;
+
+interface Fetched {
+  listing: Listing<Tool>;
+  offer: ServerOffer;
+  connection: Connection;
+  time: number;
+}
+
+/** A server's tools, kept until it says that they changed, restarts, or their `ttlMs` has passed. */
+export class ToolCache {
+  /** The tools as they were last listed, which may be out of date. */
+  last: Tool[] = [];
+  readonly #supervisor: Supervisor;
+  readonly #context: ServerContext;
+  #current?: Promise<Listing<Tool>>;
+  #fetched?: Fetched;
+  #expiresAt = Number.POSITIVE_INFINITY;
+  #hasServedQuery = false;
+  #pausedUntil = 0;
+
+  constructor(supervisor: Supervisor, context: ServerContext) {
+    this.#supervisor = supervisor;
+    this.#context = context;
+  }
+
+  get(signal?: AbortSignal): Promise<Listing<Tool>> {
+    const change = this.#context.toolChange;
+    if (!this.#current || change || Date.now() >= this.#expiresAt) {
+      this.#context.toolChange = undefined;
+      this.#expiresAt = Number.POSITIVE_INFINITY;
+      this.#current = this.#supervisor
+        .request((connection, request) => this.#fetch(connection, request, change === 'announced'))
+        .catch((error: unknown) => {
+          this.#current = undefined;
+          throw error;
+        });
+    }
+    return untilAborted(this.#current, signal);
+  }
+
+  /** Drops a list that has no `ttlMs` to go by, if the server has no way to tell us that it changed. */
+  expireIfUnsure(): void {
+    const isFirstQuery = !this.#hasServedQuery;
+    this.#hasServedQuery = true;
+    if (!this.#fetched) return;
+    const { listing, connection, time } = this.#fetched;
+    if (listing.ttlMs || connection.hearsOfChanges || (isFirstQuery && Date.now() - time < JUST_FETCHED_MS))
+      return;
+    this.expire();
+  }
+
+  expire(): void {
+    this.#context.toolChange ??= 'unannounced';
+  }
+
+  /** A reload ends the pause, and whoever asked for the reload says what changed. */
+  reset(): void {
+    this.#fetched = undefined;
+    this.#pausedUntil = 0;
+  }
+
+  /** Like `get`, but a failure is only reported, so that a chat goes on with the tools that it had. */
+  async getOrLast(signal?: AbortSignal): Promise<Tool[]> {
+    if (Date.now() < this.#pausedUntil) return this.last;
+    try {
+      await this.get(signal);
+    } catch (thrown) {
+      const { code, message, advice } = toCodedError(thrown);
+      if (signal?.aborted || code === 'internal') throw thrown;
+      if (code === 'timeout') this.#pausedUntil = Date.now() + PAUSE_MS;
+      this.#context.report({
+        rule: 'list-failed',
+        message: `Its tools could not be listed: ${message}`,
+        advice,
+      });
+    }
+    return this.last;
+  }
+
+  async #fetch(
+    connection: Connection,
+    { options }: RunningRequest,
+    wasAnnounced: boolean,
+  ): Promise<Listing<Tool>> {
+    const { listTools } = await import('./lists.ts');
+    const before = this.#fetched;
+    if (this.#context.options.followChanges) connection.followToolChanges();
+    const mayBeReplaced = before?.connection === connection && connection.transport.isStateless;
+    const [listing] = await Promise.all([
+      listTools(connection, options),
+      mayBeReplaced && connection.renewHandshake(options),
+    ]);
+
+    const isSame =
+      before !== undefined && isDeepStrictEqual(byName(before.offer.tools), byName(listing.entries));
+    // What was compiled for these very objects stays in use, and their order keeps the prompt cache valid.
+    if (isSame) listing.entries = before.offer.tools;
+    const { info, instructions = '' } = connection.handshake;
+    const offer = { version: info?.version ?? '', instructions, tools: listing.entries };
+    if (before && !wasAnnounced && !isDeepStrictEqual(before.offer, offer)) {
+      this.#context.emit({ type: 'changed', before: before.offer, after: offer });
+    }
+    this.last = listing.entries;
+    this.#fetched = { listing, offer, connection, time: Date.now() };
+    if (listing.ttlMs) this.#expiresAt = Date.now() + listing.ttlMs;
+    return listing;
+  }
+}
+
+function byName(tools: Tool[]): Map<string, Tool> {
+  return new Map(tools.map((tool) => [tool.name, tool]));
+}
