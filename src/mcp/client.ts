@@ -47,5 +47,5 @@ function log({ level: sent, data = null }: JsonObject, context: ServerContext): 
   const level = typeof sent === 'string' ? excerpt(sent, 20).toLowerCase() : 'info';
   if (level === 'debug') return;
   const text = typeof data === 'string' ? data : JSON.stringify(data);
-  context.emit({ type: 'log', level, text: shorten(text, MAX_REMARK_CHARS) });
+  context.emit({ type: 'log', level, text: shorten(text, MAX_REMARK_CHARS), data });
 }

@@ -26,12 +26,7 @@ export class Connection {
   readonly context: ServerContext;
   #subscription?: 'requested' | 'live';
 
-  static async open(
-    transport: BaseTransport,
-    protocol: Protocol,
-    ...rest: [AbortSignal] | [ServerContext, AbortSignal]
-  ): Promise<Connection> {
-    const signal = rest.length === 1 ? rest[0] : rest[1];
+  static async open(transport: BaseTransport, protocol: Protocol, signal: AbortSignal): Promise<Connection> {
     const client = createClient(protocol, transport.context);
     try {
       await untilAborted(client.connect(transport, { timeout: NO_SDK_TIMEOUT }), signal);

@@ -19,7 +19,7 @@ export const MAX_REMARK_CHARS = 10_000;
 
 /** What a server has to tell the user, apart from its answers. */
 export type ServerEvent =
-  | { type: 'log'; level: string; text: string }
+  | { type: 'log'; level: string; text: string; data: unknown }
   | { type: 'stderr'; line: string }
   /** What the server wrote to stderr because it does not know `server/discover`. It is no sign of a fault. */
   | { type: 'probe-stderr'; lines: string[] }
@@ -78,5 +78,3 @@ export interface AuthOptions {
   /** The front end's words for how to log in at a terminal. */
   howToLogIn?: string;
 }
-
-export type { ServerContext as ConnectionContext } from './context.ts';

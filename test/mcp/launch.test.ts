@@ -3,6 +3,7 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
+import { withAdvice } from '../../src/cli/errors/advice.ts';
 import { resolveCommand } from '../../src/mcp/stdio/launch/command.ts';
 import { enterFolder, failureOf } from '../config/folder.ts';
 
@@ -76,10 +77,13 @@ test.each([
   ['', {}, /empty/],
 ])('%j is explained, given %j', async (command, files, cause) => {
   enterFolder(files);
-  const failure = await failureOf(() => resolveCommand({ command, args: [], env: { PATH: 'bin' } }));
-  expect(failure).toMatch(/^connect: /);
-  expect(failure).toMatch(cause);
-  expect(failure).not.toContain('hunter2');
+  const launch = async () => resolveCommand({ command, args: [], env: { PATH: 'bin' } });
+  const error = await launch().catch((thrown) => thrown);
+  expect(error.code).toBe('connect');
+  expect(withAdvice(error)).toMatch(cause);
+  expect(withAdvice(error)).not.toContain('hunter2');
+  // The library shows the message alone, and its users have no command line.
+  expect(error.message).not.toMatch(/ --\w|mcp-chat /);
 });
 
 test('advice for a server from a config file is about that file', async () => {

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { extname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import type { Advice } from '../../../base/advice.ts';
 import { McpChatError } from '../../../base/errors.ts';
 import type { StdioSpec } from '../../../config/server-spec.ts';
 import { explainMissing, quoted } from './missing-command.ts';
@@ -14,6 +15,7 @@ interface Launch {
 type Interpreter = (script: string, spec: StdioSpec) => Launch;
 
 const WINDOWS = process.platform === 'win32';
+const NOT_EXECUTABLE = 'it is not executable.';
 
 const INTERPRETERS: Record<string, Interpreter> = {
   '.js': withNode,
@@ -38,20 +40,25 @@ export function resolveCommand(spec: StdioSpec): Launch {
   // Windows counts .js as executable, and would hand it to Windows Script Host.
   if (WINDOWS && interpreter) return interpreter(file, spec);
   if ((WINDOWS || isBareName(command)) && findProgram(command, spec)) return { command, args };
-  if (!stats?.isFile()) throw new McpChatError('connect', explainMissing(spec));
+  if (!stats?.isFile()) {
+    const { message, advice } = explainMissing(spec);
+    throw new McpChatError('connect', message, { advice });
+  }
 
   const obstacle = obstacleToRunning(file, spec);
   if (!obstacle) return { command: file, args };
   if (interpreter) return interpreter(file, spec);
-  throw cannotLaunch(spec, obstacle);
+  throw cannotLaunch(
+    spec,
+    obstacle,
+    obstacle === NOT_EXECUTABLE ? [{ remedy: 'run', command: `chmod +x ${quoted(file)}` }] : [],
+  );
 }
 
 /** Why the system can't execute this file as it is. */
 function obstacleToRunning(file: string, spec: StdioSpec): string | undefined {
-  if (!findProgram(file, spec)) {
-    const remedy = WINDOWS ? 'Put its interpreter before it.' : `Run: chmod +x ${quoted(file)}`;
-    return `it is not executable. ${remedy}`;
-  }
+  if (!findProgram(file, spec))
+    return WINDOWS ? `${NOT_EXECUTABLE} Put its interpreter before it.` : NOT_EXECUTABLE;
   const head = headOf(file);
   if (WINDOWS || head === undefined) return undefined;
 
@@ -77,11 +84,10 @@ function withNode(script: string, spec: StdioSpec): Launch {
 function withTsx(script: string, spec: StdioSpec): Launch {
   const loader = findTsx(script) ?? findTsx(join(resolve(spec.cwd ?? '.'), 'package.json'));
   if (!loader) {
-    throw cannotLaunch(
-      spec,
-      'TypeScript needs tsx, which this project lacks. Run "npm install --save-dev tsx" there, ' +
-        `or type: mcp-chat -- npx -y tsx ${quoted(spec.command)}`,
-    );
+    throw cannotLaunch(spec, 'TypeScript needs tsx, which this project lacks.', [
+      { remedy: 'run', command: 'npm install --save-dev tsx' },
+      { remedy: 'launch-with', command: `npx -y tsx ${quoted(spec.command)}` },
+    ]);
   }
   return { command: process.execPath, args: ['--import', pathToFileURL(loader).href, script, ...spec.args] };
 }
@@ -97,12 +103,11 @@ function findTsx(importer: string): string | undefined {
 function withPython(script: string, spec: StdioSpec): Launch {
   const python = WINDOWS ? 'python' : 'python3';
   if (findProgram(python, spec)) return { command: python, args: [script, ...spec.args] };
-  throw cannotLaunch(
-    spec,
-    `${python} is not on PATH. Install Python, or name what runs it: mcp-chat -- uv run ${quoted(spec.command)}`,
-  );
+  throw cannotLaunch(spec, `${python} is not on PATH. Install Python, or name the program that runs it.`, [
+    { remedy: 'launch-with', command: `uv run ${quoted(spec.command)}` },
+  ]);
 }
 
-function cannotLaunch(spec: StdioSpec, reason: string): McpChatError {
-  return new McpChatError('connect', `Can't launch ${spec.command}: ${reason}`);
+function cannotLaunch(spec: StdioSpec, reason: string, advice?: Advice[]): McpChatError {
+  return new McpChatError('connect', `Can't launch ${spec.command}: ${reason}`, { advice });
 }
