@@ -2,45 +2,54 @@ import { DEFAULTS } from '../base/defaults.ts';
 import { McpChatError } from '../base/errors.ts';
 import { Chat, textQuery } from '../chat/chat.ts';
 import { type LoopEvent, toPublicEvent } from '../chat/events.ts';
-import type { ChatEvent, QueryResult } from '../chat/public-types.ts';
+import { toolMatcher } from '../chat/globs.ts';
+import { claudeModel } from '../chat/model.ts';
+import type { QueryResult } from '../chat/public-types.ts';
 import { Toolbox } from '../chat/toolbox.ts';
-import { type Credentials, findCredentials } from '../config/credentials.ts';
+import { type Credentials, libraryCredentials } from '../config/credentials.ts';
+import { catalog } from '../mcp/catalog.ts';
+import type { Server as OwnServer } from '../mcp/server.ts';
 import { connect, connectedBy } from './connect.ts';
+import { Listeners } from './listeners.ts';
+import { oneOf, strings, wholeNumber } from './options.ts';
 import type { ChatOptions, ConnectOptions, Chat as Handle, Server } from './types.ts';
+
+const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
 
 export function createChat(options: ChatOptions & { servers: Server[] }): Handle {
   if (!Array.isArray(options?.servers)) {
     throw new McpChatError('usage', 'createChat needs an array of `servers`.');
   }
+  const { maxTokens, effort, onEvent } = options;
   const connected = options.servers.map(connectedBy);
   const servers = connected.map(({ server }) => server);
-  const listenerErrors: unknown[] = [];
-
-  // A listener that throws must not stop the loop between a tool call and its result.
-  function notify(event: ChatEvent): void {
-    try {
-      options.onEvent?.(event);
-    } catch (error) {
-      listenerErrors.push(error);
-    }
-  }
+  const own = new Listeners();
+  const everyListener = [own, ...connected.map(({ listeners }) => listeners)];
+  const filters = { allow: strings('allow', options.allow), deny: strings('deny', options.deny) };
+  let hasCheckedFilters = false;
 
   function emit(event: LoopEvent): void {
-    for (const message of connected.flatMap(({ warnings }) => warnings.splice(0))) {
-      notify({ type: 'warning', message });
+    // By the model's first reply, the tools have been listed.
+    if (!hasCheckedFilters && (event.type === 'text' || event.type === 'tool_call')) {
+      hasCheckedFilters = true;
+      own.warnings.push(...idleGlobs(filters, servers));
     }
-    const publicEvent = options.onEvent && toPublicEvent(event);
-    if (publicEvent) notify(publicEvent);
+    for (const message of everyListener.flatMap(({ warnings }) => warnings.splice(0))) {
+      own.notify(onEvent, { type: 'warning', message });
+    }
+    const publicEvent = onEvent && toPublicEvent(event);
+    if (publicEvent) own.notify(onEvent, publicEvent);
   }
 
   const chat = new Chat({
     servers,
-    toolbox: new Toolbox(servers, { ask: 'destructive' }),
-    credentials: credentialsFor(options),
-    stream: true,
+    toolbox: new Toolbox(servers, { ask: 'destructive', ...filters }),
+    model: claudeModel({ credentials: credentialsFor(options), stream: true }),
     settings: {
       model: options.model ?? (process.env.ANTHROPIC_MODEL || DEFAULTS.model),
-      maxTokens: wholeNumber('maxTokens', options.maxTokens ?? DEFAULTS.maxTokens, 1),
+      maxTokens:
+        maxTokens === undefined || maxTokens === null ? undefined : wholeNumber('maxTokens', maxTokens, 1),
+      effort: effort === undefined ? undefined : oneOf('effort', effort, EFFORTS),
     },
     system: options.system,
     instructions: true,
@@ -57,7 +66,7 @@ export function createChat(options: ChatOptions & { servers: Server[] }): Handle
     async send(text, { signal = new AbortController().signal } = {}): Promise<QueryResult> {
       if (typeof text !== 'string' || !text.trim()) throw new McpChatError('usage', 'send needs some text.');
       const result = await chat.send(textQuery(text), signal);
-      if (listenerErrors.length > 0) throw listenerErrors.splice(0)[0];
+      for (const listeners of everyListener) listeners.throwKeptError();
       return result;
     },
   };
@@ -78,17 +87,19 @@ export async function runAgent(
 }
 
 function credentialsFor({ apiKey, baseURL }: ChatOptions): Credentials {
-  const { env } = process;
-  const key = apiKey === undefined ? env : { ANTHROPIC_API_KEY: apiKey };
-  const environment = { ...key, ANTHROPIC_BASE_URL: baseURL ?? env.ANTHROPIC_BASE_URL };
-  const credentials = findCredentials({ shell: environment, merged: environment });
+  const credentials = libraryCredentials({ apiKey, baseURL }, process.env);
   if (!credentials) {
     throw new McpChatError('no_key', 'There is no API key. Pass `apiKey`, or set ANTHROPIC_API_KEY.');
   }
   return credentials;
 }
 
-function wholeNumber(name: string, value: number, least: number): number {
-  if (Number.isSafeInteger(value) && value >= least) return value;
-  throw new McpChatError('usage', `\`${name}\` must be a whole number of ${least} or more.`);
+/** A slip in `deny` would otherwise leave the tool on offer, with nothing to show for it. */
+function idleGlobs(filters: Pick<ChatOptions, 'allow' | 'deny'>, servers: OwnServer[]): string[] {
+  const tools = catalog(servers.map((server) => [server, { entries: server.lastTools }]));
+  return Object.entries(filters).flatMap(([name, globs = []]) =>
+    globs
+      .filter((glob) => !tools.some(toolMatcher([glob])))
+      .map((glob) => `${glob} in \`${name}\` matches no tool.`),
+  );
 }

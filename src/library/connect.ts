@@ -1,40 +1,36 @@
-import type { CallToolResult } from '@modelcontextprotocol/client';
 import { DEFAULTS } from '../base/defaults.ts';
 import { McpChatError } from '../base/errors.ts';
-import { describeFinding } from '../base/findings.ts';
 import { serverEnvironment } from '../config/environment.ts';
-import { checkedUrl, parseHeaders } from '../config/http.ts';
+import { checkedHeaders, checkedUrl } from '../config/http.ts';
 import type { ServerSpec } from '../config/server-spec.ts';
-import { catalog, findByName } from '../mcp/catalog.ts';
+import { PROTOCOLS, type ServerOptions } from '../mcp/options.ts';
 import { Server } from '../mcp/server.ts';
+import { type Connected, handleFor } from './handle.ts';
+import { Listeners } from './listeners.ts';
+import { misuse, oneOf, seconds } from './options.ts';
 import type { ConnectOptions, Server as Handle, LaunchOptions, RemoteOptions } from './types.ts';
 
-/** @internal What a handle stands for, out of its holder's reach. */
-export interface Connected {
-  server: Server;
-  /** Kept until a chat passes them on, since the library prints nothing. */
-  warnings: string[];
-}
-
-const MAX_KEPT_WARNINGS = 1000;
 const connected = new WeakMap<Handle, Connected>();
 
 export async function connect(options: ConnectOptions): Promise<Handle> {
-  const warnings: string[] = [];
-  const server = new Server(toSpec(options), {
-    protocol: 'auto',
-    timeoutSeconds: DEFAULTS.timeoutSeconds,
+  const spec = toSpec(options);
+  const listeners = new Listeners(options);
+  const settings: ServerOptions = {
+    protocol: oneOf('protocol', options.protocol ?? 'auto', PROTOCOLS),
+    timeoutSeconds: seconds('timeout', options.timeout ?? DEFAULTS.timeoutSeconds),
     connectTimeoutSeconds: DEFAULTS.connectTimeoutSeconds,
     followChanges: true,
-    onEvent(event, name) {
-      if (warnings.length === MAX_KEPT_WARNINGS) return;
-      if (event.type === 'finding') warnings.push(describeFinding(event.finding, name));
-      if (event.type === 'notice') warnings.push(event.message);
-    },
-  });
-  await server.connect();
-  const handle = handleFor(server);
-  connected.set(handle, { server, warnings });
+  };
+  const server = new Server(spec, { ...settings, onEvent: listeners.onEvent, elicit: listeners.elicit });
+  try {
+    await server.connect();
+    listeners.throwKeptError();
+  } catch (error) {
+    await server.close();
+    throw error;
+  }
+  const handle = handleFor({ server, listeners }, settings);
+  connected.set(handle, { server, listeners });
   return handle;
 }
 
@@ -45,34 +41,12 @@ export function connectedBy(handle: Handle): Connected {
   return found;
 }
 
-function handleFor(server: Server): Handle {
-  return {
-    info: server.handshake.info,
-    protocolVersion: server.handshake.protocolVersion,
-    listTools: async () => structuredClone((await server.tools()).entries),
-    listResources: async () => (await server.resources()).entries,
-    listPrompts: async () => (await server.prompts()).entries,
-    async callTool(name, args = {}): Promise<CallToolResult> {
-      const { item } = findByName(catalog([[server, await server.tools()]]), name, 'tool');
-      const { raw, verdict } = await server.callTool(item, args);
-      if (verdict.kind === 'mismatch') throw new McpChatError('schema_mismatch', verdict.reason);
-      return { content: [], ...raw };
-    },
-    readResource: async (uri) => ({ contents: [], ...(await server.readResource(uri)).raw }),
-    getPrompt: async (name, args = {}) => ({ messages: [], ...(await server.getPrompt(name, args)).raw }),
-    close: () => server.close(),
-  };
-}
-
 function toSpec(options: ConnectOptions): ServerSpec {
   // Callers in plain JavaScript can pass anything.
   const given: Partial<LaunchOptions & RemoteOptions> = { ...options };
   const { url, headers = {}, command, args = [], env = {}, cwd } = given;
-  if (url) {
-    const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
-    return { url: checkedUrl(String(url)), headers: parseHeaders(lines) };
-  }
+  if (url) return { url: checkedUrl(String(url)), headers: checkedHeaders(headers) };
   if (typeof command !== 'string') throw new McpChatError('usage', 'connect needs a `command` or a `url`.');
-  if (!Array.isArray(args)) throw new McpChatError('usage', '`args` must be an array of strings.');
+  if (!Array.isArray(args)) throw misuse('args', 'an array of strings');
   return { command, args, cwd, env: serverEnvironment(process.env, { extra: env }) };
 }
