@@ -16,8 +16,9 @@ test.each([
   [{ uri: 'docs://a/..', mimeType: 'image/../x' }, 'get_chart.bin'],
   [{ uri: 'file:///.npmrc' }, 'npmrc.bin'],
   [{ uri: 'file:///-rf%00\n.png' }, 'rf.png'],
+  [{ uri: 'file:///50%.png' }, '50.png'],
   [{ uri: 'file:///NUL.txt' }, '_NUL.txt'],
-  [{ uri: `file:///${'文'.repeat(300)}%E0.png` }, `${'文'.repeat(55)}.png`],
+  [{ uri: `file:///${'文'.repeat(300)}.png` }, `${'文'.repeat(55)}.png`],
 ])('%j is saved as %s', async (details, name) => {
   const outer = scratchFolder();
   await prepareFolder(join(outer, 'out'));

@@ -130,10 +130,7 @@ test('/inspect says what the model gets now, after room was made, /compact and /
     return isFull
       ? {
           status: 400,
-          error: {
-            type: 'invalid_request_error',
-            message: 'prompt is too long: 21000 tokens > 20000 maximum',
-          },
+          message: 'prompt is too long: 21000 tokens > 20000 maximum',
         }
       : say('Done.');
   };

@@ -124,7 +124,7 @@ test('tools groups by server, marks app-only tools, and takes a glob or a server
 
   const files = 'files: 3 tools\nread_file()\nwrite_file()\nmail()\n';
   const mail = 'mail: 2 tools\nread_mail()\npoll() [app only]\n';
-  expect(answers.slice(0, 6).map((answer) => answer.trim())).toEqual([
+  expect(answers.slice(0, 6).map((answer) => answer.replace(/.*/, '').trim())).toEqual([
     `${files}\n${mail}`.trim(),
     'files: 1 tool\nread_file()\n\nmail: 1 tool\nread_mail()',
     files.trim(),

@@ -1,5 +1,6 @@
 import { McpChatError, toCodedError } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
+import { refreshServers } from '../../mcp/catalog.ts';
 import type { Server } from '../../mcp/server.ts';
 import type { Text } from '../../terminal/text.ts';
 import type { CommandContext } from '../context/context.ts';
@@ -70,6 +71,15 @@ export async function fromEachServer<T>(
   );
   const error = failures.length > 0 ? new McpChatError('connect', failures.join('\n')) : undefined;
   return { answers: answers.flat(), error };
+}
+
+/** Between two commands at a prompt, a remote server may have been restarted with no way to tell us. */
+export async function refreshRemoteServers({ context, signal, calls }: Explorer): Promise<void> {
+  if (calls) await refreshServers(context.servers.filter(isRemote), signal);
+}
+
+export function isRemote({ spec }: Server): boolean {
+  return 'url' in spec;
 }
 
 /** The entries of lists as the servers sent them. With `--config`, each also names its server. */

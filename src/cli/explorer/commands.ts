@@ -1,12 +1,11 @@
 import { McpChatError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/text.ts';
-import { refreshServers } from '../../mcp/catalog.ts';
 import { paragraph } from '../../terminal/layout.ts';
 import { bold, lines, type Text } from '../../terminal/text.ts';
 import { splitLine } from '../tool-arguments/split-line.ts';
 import { call } from './calls/call.ts';
 import { save } from './calls/save.ts';
-import { type Answer, type Commands, type Explorer, showText } from './command.ts';
+import { type Answer, type Commands, type Explorer, refreshRemoteServers, showText } from './command.ts';
 import { describeServer } from './listing.ts';
 import { prompt, prompts } from './prompts.ts';
 import { reload } from './reload.ts';
@@ -80,9 +79,9 @@ export function helpFor(commands: Commands, prefix: string, width: number): Text
   return lines(rows);
 }
 
-async function servers(_: string[], { context, signal }: Explorer): Promise<Answer> {
-  // A remote server may have been restarted with a new version since we last heard from it.
-  await refreshServers(context.servers, signal);
+async function servers(_: string[], explorer: Explorer): Promise<Answer> {
+  const { context } = explorer;
+  await refreshRemoteServers(explorer);
   const unreachable = Array.from(context.unreachable, ({ name }) => `${name}: not connected`);
   return { text: lines([...context.servers.map(describeServer), ...unreachable]) };
 }

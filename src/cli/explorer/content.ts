@@ -1,6 +1,7 @@
 import { isForUserAlone, type OtherPart, type Part } from '../../base/content.ts';
 import { excerpt, formatBytes } from '../../base/text.ts';
 import { bytesOf, textIn } from '../../claude/blobs.ts';
+import { isPdf } from '../../claude/pdfs.ts';
 import { colouredJsonText } from '../../terminal/json.ts';
 import { paragraph } from '../../terminal/layout.ts';
 import type { Terminal } from '../../terminal/terminal.ts';
@@ -58,9 +59,11 @@ function linkDetails({ name, title, description }: OtherPart, width: number): Te
   ].filter(Boolean);
 }
 
-/** Some servers wrap text in a blob. */
+/** Some servers wrap text in a blob. A simple PDF is all ASCII, but is not for reading as text. */
 function blobText(part: OtherPart): Text {
-  const text = part.type === 'resource' && part.base64 ? textIn(part, bytesOf(part.base64)) : undefined;
+  if (part.type !== 'resource' || !part.base64) return undefined;
+  const bytes = bytesOf(part.base64);
+  const text = isPdf(bytes) ? undefined : textIn(part, bytes);
   return text === undefined ? undefined : layOut(text);
 }
 

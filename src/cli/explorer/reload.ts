@@ -7,7 +7,7 @@ import type { Server } from '../../mcp/server.ts';
 import { paragraph } from '../../terminal/layout.ts';
 import { lines, type Text } from '../../terminal/text.ts';
 import type { CommandContext } from '../context/context.ts';
-import type { Answer } from './command.ts';
+import { type Answer, isRemote } from './command.ts';
 
 /** After a save, a remote server's own watcher may take this long to stop the old process. */
 const LATE_RESTART_MS = 1000;
@@ -111,8 +111,4 @@ async function listPrompts(server: Server, signal: AbortSignal): Promise<void> {
 function describeNoChange(before: Contract, server: Server): string {
   const comparedPrompts = before.prompts !== undefined && knownPrompts.has(server);
   return `Its tools${comparedPrompts ? ', prompts' : ''} and instructions are the same.`;
-}
-
-function isRemote({ spec }: Server): boolean {
-  return 'url' in spec;
 }

@@ -2,6 +2,8 @@ import type { JsonObject } from '../../../base/json.ts';
 import { excerpt } from '../../../base/text.ts';
 import { safeJson } from '../../../terminal/sanitize.ts';
 
+const MAX_PATTERN_BESIDE_FORMAT = 50;
+
 /** What a schema asks of a value besides its type, as short phrases such as `1 to 100`. */
 export function constraintsOf(schema: JsonObject): string[] {
   const number = (keyword: string): number | undefined => {
@@ -12,7 +14,7 @@ export function constraintsOf(schema: JsonObject): string[] {
   const labelled = (label: string, value: unknown): string | undefined =>
     value === undefined
       ? undefined
-      : `${label} ${excerpt(typeof value === 'string' ? value : safeJson(value), 200)}`;
+      : `${label} ${excerpt(typeof value === 'string' ? value : safeJson(value), 1000)}`;
   return [
     labelled('format', schema.format),
     labelled('above', number('exclusiveMinimum')),
@@ -20,7 +22,10 @@ export function constraintsOf(schema: JsonObject): string[] {
     labelled('below', number('exclusiveMaximum')),
     labelled('a multiple of', number('multipleOf')),
     range(number('minLength'), number('maxLength'), 'character'),
-    labelled('matches', schema.pattern),
+    // zod also spells out each format as a pattern, which runs to several lines and adds nothing for a reader.
+    schema.format && String(schema.pattern).length > MAX_PATTERN_BESIDE_FORMAT
+      ? undefined
+      : labelled('matches', schema.pattern),
     range(number('minItems'), number('maxItems'), 'item'),
     schema.uniqueItems === true ? 'no item twice' : undefined,
     range(number('minProperties'), number('maxProperties'), 'key'),

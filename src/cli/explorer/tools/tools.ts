@@ -4,7 +4,7 @@ import { isObject } from '../../../base/json.ts';
 import { catalog, findByName, fullName, type Owned } from '../../../mcp/catalog.ts';
 import type { Listing } from '../../../mcp/lists.ts';
 import type { Server } from '../../../mcp/server.ts';
-import { type Answer, type Explorer, fromEachServer, rawEntries } from '../command.ts';
+import { type Answer, type Explorer, fromEachServer, rawEntries, refreshRemoteServers } from '../command.ts';
 import { toolList } from '../listing.ts';
 
 type Lists = [Server, Listing<Tool>][];
@@ -13,7 +13,7 @@ const GLOB = /[*?[{]/;
 
 /** `tools [NAME]`. NAME is tried as a tool's name, then as a server's, and then as a glob. */
 export async function tools([name]: string[], explorer: Explorer): Promise<Answer> {
-  const { answers, error } = await fromEachServer(explorer, (server) => server.tools(explorer.signal));
+  const { answers, error } = await listTools(explorer);
   const all = catalog(answers);
   const list = (chosen: Owned<Tool>[], entries: unknown[]): Answer => {
     const { terminal, invocation } = explorer.context;
@@ -51,10 +51,15 @@ export async function tools([name]: string[], explorer: Explorer): Promise<Answe
 }
 
 export async function findTool(name: string, explorer: Explorer): Promise<Owned<Tool>> {
-  const { answers, error } = await fromEachServer(explorer, (server) => server.tools(explorer.signal));
+  const { answers, error } = await listTools(explorer);
   // Without this warning, a tool of the server that failed would seem not to exist.
   if (error) explorer.context.terminal.warn(error.message);
   return findByName(catalog(answers), name, 'tool');
+}
+
+async function listTools(explorer: Explorer): Promise<{ answers: Lists; error?: McpChatError }> {
+  await refreshRemoteServers(explorer);
+  return fromEachServer(explorer, (server) => server.tools(explorer.signal));
 }
 
 /** The chosen tools as their servers sent them. */
