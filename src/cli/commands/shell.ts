@@ -2,10 +2,10 @@ import { count } from '../../base/text.ts';
 import { availableTools } from '../../mcp/catalog.ts';
 import { dim } from '../../terminal/text.ts';
 import type { CommandContext } from '../context/context.ts';
-import { CallLog } from '../explorer/call-log.ts';
+import { CallLog } from '../explorer/calls/call-log.ts';
 import type { Commands } from '../explorer/command.ts';
 import { EXPLORER_COMMANDS, helpFor, runCommand } from '../explorer/commands.ts';
-import { completeCommand } from '../explorer/completion.ts';
+import { completeCommand } from '../explorer/completion/commands.ts';
 import { describeServer } from '../explorer/listing.ts';
 import { repl } from '../repl.ts';
 

@@ -5,7 +5,7 @@ import type { Server } from '../../mcp/server.ts';
 import type { Text } from '../../terminal/text.ts';
 import type { CommandContext } from '../context/context.ts';
 import { withAdvice } from '../errors/advice.ts';
-import type { CallLog } from './call-log.ts';
+import type { CallLog } from './calls/call-log.ts';
 
 /** What a command has to work with, in the explorer, in the chat and as a subcommand. */
 export interface Explorer {

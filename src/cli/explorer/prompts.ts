@@ -4,9 +4,9 @@ import { catalog, findByName, type Owned } from '../../mcp/catalog.ts';
 import type { PromptResult } from '../../mcp/repair/results.ts';
 import { parametersOf } from '../../schema/parameters.ts';
 import { bold, lines } from '../../terminal/text.ts';
+import { gatherArguments } from './calls/gather-arguments.ts';
 import { type Answer, type Explorer, fromEachServer, rawEntries, required } from './command.ts';
 import { contentNotes, showContent } from './content.ts';
-import { gatherArguments } from './gather-arguments.ts';
 import { entry, signature } from './listing.ts';
 
 export async function prompts(_: string[], explorer: Explorer): Promise<Answer> {

@@ -6,8 +6,8 @@ import type { Server } from '../../mcp/server.ts';
 import { bold, dim, lines, type Text } from '../../terminal/text.ts';
 import { filesIn } from './calls/files.ts';
 import { type Answer, type Explorer, fromEachServer, rawEntries, required } from './command.ts';
-import { commandFor } from './command-for.ts';
 import { showContent } from './content.ts';
+import { commandFor } from './examples/command-for.ts';
 import { entry } from './listing.ts';
 
 export async function resources(_: string[], explorer: Explorer): Promise<Answer> {

@@ -9,9 +9,9 @@ import { colouredJson } from '../../../terminal/json.ts';
 import { dim, lines } from '../../../terminal/text.ts';
 import { type Answer, type Explorer, required } from '../command.ts';
 import { contentNotes, LEAVES_OUT_DATA, showContent } from '../content.ts';
-import { gatherArguments } from '../gather-arguments.ts';
 import { findTool } from '../tools/tools.ts';
 import { filesIn, prepareFolder, saveFiles } from './files.ts';
+import { gatherArguments } from './gather-arguments.ts';
 
 /** The user typed this call, so it needs no approval, and its result is never cut short. */
 export async function call([name, ...words]: string[], explorer: Explorer): Promise<Answer> {

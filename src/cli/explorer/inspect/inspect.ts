@@ -8,7 +8,7 @@ import { colouredJson } from '../../../terminal/json.ts';
 import { paragraph } from '../../../terminal/layout.ts';
 import { bold, dim, lines, type Text, yellow } from '../../../terminal/text.ts';
 import { describeError } from '../../errors/describe.ts';
-import { findCall, type LoggedCall } from '../call-log.ts';
+import { findCall, type LoggedCall } from '../calls/call-log.ts';
 import type { Answer, Explorer } from '../command.ts';
 import { section } from '../listing.ts';
 import { modelSide } from './model-side.ts';

@@ -6,7 +6,7 @@ import type { SentResult } from '../../../chat/window/as-sent.ts';
 import { paragraph } from '../../../terminal/layout.ts';
 import { dim, lines, type Text, yellow } from '../../../terminal/text.ts';
 import { withAdvice } from '../../errors/advice.ts';
-import type { LoggedCall } from '../call-log.ts';
+import type { LoggedCall } from '../calls/call-log.ts';
 import type { Explorer } from '../command.ts';
 import { LEAVES_OUT_DATA } from '../content.ts';
 import { section } from '../listing.ts';
