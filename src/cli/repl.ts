@@ -3,7 +3,7 @@ import { InputHistory } from '../store/input-history.ts';
 import type { Completions } from '../terminal/completions.ts';
 import { bold, cyan, yellow } from '../terminal/text.ts';
 import type { CommandContext } from './context/context.ts';
-import type { CallLog } from './explorer/call-log.ts';
+import type { CallLog } from './explorer/calls/call-log.ts';
 import type { Explorer } from './explorer/command.ts';
 import { notePrompts } from './explorer/reload.ts';
 import type { Watcher } from './watch/watch.ts';

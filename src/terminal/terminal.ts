@@ -1,13 +1,14 @@
-import { closeSync, fstatSync } from 'node:fs';
+import { closeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import { McpChatError } from '../base/errors.ts';
-import { decodeText, formatBytes } from '../base/text.ts';
+import { decodeText } from '../base/text.ts';
 import { endsWithin, untilAborted } from '../base/waiting.ts';
 import type { Ask, LineSource, TypedInput } from './input.ts';
 import { wrapMessage } from './layout.ts';
 import { safeJson } from './sanitize.ts';
 import { Screen, takesColour, widthOf } from './screen.ts';
 import { Status } from './status.ts';
+import { isStdinRedirected, readToEnd } from './stdin.ts';
 import { dim, magenta, red, render, type Text, yellow } from './text.ts';
 
 export type { Ask };
@@ -44,11 +45,8 @@ export class Terminal {
     return !process.stdout.isTTY;
   }
 
-  /** Whether a pipe, or a file that is not empty, is on stdin and has not been read. It never waits. */
   get hasUnreadStdin(): boolean {
-    if (this.#stdinIsSpent) return false;
-    const stdin = fstatSync(0);
-    return stdin.isFIFO() || (stdin.isFile() && stdin.size > 0);
+    return !this.#stdinIsSpent && isStdinRedirected();
   }
 
   shapeOf(stream: Stream): { width: number; atTerminal: boolean } {
@@ -130,7 +128,7 @@ export class Terminal {
     return input.dialogue((ask) => this.status.pausedFor(() => converse(ask)));
   }
 
-  /** All of stdin, for `-`. There is no asking the user anything afterwards. */
+  /** All of stdin, for `-`. The user can't be asked anything afterwards. */
   async readStdin(): Promise<string> {
     const text = decodeText(await this.readStdinBytes());
     if (text !== undefined) return text;
@@ -139,18 +137,7 @@ export class Terminal {
 
   async readStdinBytes(maxBytes = Infinity): Promise<Buffer> {
     this.#stdinIsSpent = true;
-    const chunks: Buffer[] = [];
-    let size = 0;
-    for await (const chunk of process.stdin) {
-      // After a question at the terminal, stdin yields strings.
-      const bytes = Buffer.from(chunk);
-      chunks.push(bytes);
-      size += bytes.length;
-      if (size > maxBytes) {
-        throw new McpChatError('usage', `Standard input is over the limit of ${formatBytes(maxBytes)}.`);
-      }
-    }
-    return Buffer.concat(chunks);
+    return readToEnd(maxBytes);
   }
 
   /** Restores the terminal, and waits until a pipe has taken all that was written, or until `stop` aborts. */

@@ -86,6 +86,7 @@ test('--dry-run shows the calls, and runs none', async () => {
   });
   expect([json.code, json.json()]).toMatchObject([0, { outcome: 'dry_run', toolCalls: RESULT.toolCalls }]);
   expect(json.stderr).not.toContain('Calling');
+  expect((await ask([call('absent')], ['--dry-run'], server.argv)).stderr).toContain('no tool named absent');
   expect(server.received('tools/call')).toEqual([]);
 });
 

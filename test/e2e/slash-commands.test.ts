@@ -39,7 +39,7 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
       ['/undo', 'There is nothing to undo.'],
       ['/retry', 'There is no query to retry yet.'],
     ]) {
-      expect(await enter(line)).toContain(wanted);
+      expect((await enter(line)).replaceAll('\n', ' ')).toContain(wanted);
     }
     await enter('/etc/hosts is what?');
     type('/quit\r');

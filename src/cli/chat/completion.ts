@@ -2,8 +2,8 @@ import { readdir } from 'node:fs/promises';
 import { expandTilde } from '../../config/home.ts';
 import type { Completions } from '../../terminal/completions.ts';
 import type { Commands, Explorer } from '../explorer/command.ts';
-import { completeCommand } from '../explorer/completion.ts';
-import { completeUri } from '../explorer/uri-completion.ts';
+import { completeCommand } from '../explorer/completion/commands.ts';
+import { completeUri } from '../explorer/completion/uris.ts';
 import { EFFORTS } from './model-commands.ts';
 import { isCommand } from './slash-commands.ts';
 

@@ -18,7 +18,8 @@ export function historyCommands(chat: Chat, sender: QuerySender): Commands {
     const exchange = chat.conversation.undo();
     if (!exchange) return { text: 'There is nothing to undo.' };
     if (exchange.isSummary) return { text: 'Removed the summary. The model gets the earlier history again.' };
-    const note = sideEffectsNote('That query', { exchange }, context.servers);
+    const report = chat.lastReport?.kept === exchange ? chat.lastReport : undefined;
+    const note = sideEffectsNote('That query', { exchange, report }, context.servers);
     context.terminal.say(
       lines([`Removed from history: ${excerpt(exchange.query, 200)}`, note && yellow(note)]),
     );

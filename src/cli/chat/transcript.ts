@@ -1,18 +1,14 @@
-import { DEFAULTS } from '../../base/defaults.ts';
 import type { Call, FinishedCall } from '../../chat/calls.ts';
 import type { Chat } from '../../chat/chat.ts';
 import type { LoopEvent } from '../../chat/events.ts';
-import type { Outcome } from '../../chat/public-types.ts';
-import type { QueryReport } from '../../chat/report.ts';
 import { ReplyWriter } from '../../terminal/reply-writer.ts';
 import type { Stream } from '../../terminal/terminal.ts';
-import { type Text, yellow } from '../../terminal/text.ts';
+import type { Text } from '../../terminal/text.ts';
 import type { CommandContext } from '../context/context.ts';
 import { withAdvice } from '../errors/advice.ts';
-import { describeError } from '../errors/describe.ts';
-import type { CallLog } from '../explorer/call-log.ts';
+import type { CallLog } from '../explorer/calls/call-log.ts';
 import { type CallStyle, callLine, callName, forUserAlone, resultLine } from './call-lines.ts';
-import { usageLine } from './usage.ts';
+import { showEnding } from './ending.ts';
 
 const WAITING = 'Waiting for the model';
 
@@ -66,7 +62,8 @@ export class Transcript {
         break;
       case 'done':
         terminal.status.stopAll();
-        this.#showEnding(event.report, chat);
+        showEnding(event.report, chat, this.#context);
+        this.#lastShown = undefined;
     }
   }
 
@@ -126,24 +123,6 @@ export class Transcript {
     else if (isError) serverOutput.showHeldStderr();
   }
 
-  #showEnding({ result: { outcome, usage }, error, calls, cost }: QueryReport, chat: Chat): void {
-    const { terminal, invocation } = this.#context;
-    const { maxTurns = DEFAULTS.maxTurns, verbose } = invocation.options;
-    const notice = noticeOf(outcome, maxTurns, this.#isChat);
-    if (notice && (this.#isChat || !terminal.quiet)) terminal.say(yellow(notice), this.#stream);
-    if (outcome === 'failed' && error) terminal.error(describeError(error, verbose));
-    if (
-      calls.some((call) => call.started && !call.isOwn) &&
-      (outcome === 'failed' || outcome === 'refused')
-    ) {
-      const stands =
-        'Tools had already run for this query. What they did stands, but history does not keep it.';
-      terminal.say(yellow(stands), 'stderr');
-    }
-    if (!error) this.#detail(usageLine(usage, cost, chat.fill, this.#isChat), 'say');
-    this.#lastShown = undefined;
-  }
-
   #styleOf(call: Call): CallStyle {
     const { terminal, servers } = this.#context;
     const name = callName(call, servers.length);
@@ -155,19 +134,4 @@ export class Transcript {
     const { terminal } = this.#context;
     if (!terminal.quiet) terminal[how](text, this.#stream);
   }
-}
-
-function noticeOf(outcome: Outcome, maxTurns: number, isChat: boolean): string | undefined {
-  const howToGoOn = isChat
-    ? 'Type "continue" to go on from here, or start with a higher --max-turns.'
-    : '--max-turns allows more.';
-  const notices: Partial<Record<Outcome, string>> = {
-    cut_off: '[Reply cut off at the max_tokens limit]',
-    refused: '[The model declined to answer; the query is not kept in history]',
-    empty: '[The model gave no answer]',
-    turn_limit: `[Stopped after ${maxTurns} tool-use turns]\n${howToGoOn}`,
-    cancelled: '[Cancelled]',
-    dry_run: '[Dry run: no tool was run]',
-  };
-  return notices[outcome];
 }

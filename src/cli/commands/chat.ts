@@ -6,7 +6,7 @@ import { createChat, openConversation } from '../chat/setup.ts';
 import { isCommand, runSlashCommand, slashCommands } from '../chat/slash-commands.ts';
 import { Transcript } from '../chat/transcript.ts';
 import type { CommandContext } from '../context/context.ts';
-import { CallLog } from '../explorer/call-log.ts';
+import { CallLog } from '../explorer/calls/call-log.ts';
 import type { Explorer } from '../explorer/command.ts';
 import { repl } from '../repl.ts';
 

@@ -2,7 +2,7 @@ import { HOW_TO_SET_A_KEY } from '../../config/credentials.ts';
 import { availableTools } from '../../mcp/catalog.ts';
 import { lines } from '../../terminal/text.ts';
 import type { CommandContext } from '../context/context.ts';
-import { commandFor } from '../explorer/command-for.ts';
+import { commandFor } from '../explorer/examples/command-for.ts';
 import { describeServer, toolList } from '../explorer/listing.ts';
 
 /** What the chat does when there is no key to chat with. */

@@ -2,6 +2,7 @@ import { textQuery } from '../../chat/chat.ts';
 import type { Query } from '../../chat/conversation.ts';
 import { type LoopEvent, toPublicEvent } from '../../chat/events.ts';
 import type { ChatEvent, QueryResult } from '../../chat/public-types.ts';
+import { textOf } from '../../chat/reply.ts';
 import type { QueryReport } from '../../chat/report.ts';
 import type { Credentials } from '../../config/credentials.ts';
 import { ReplyWriter } from '../../terminal/reply-writer.ts';
@@ -13,7 +14,7 @@ import type { CommandContext } from '../context/context.ts';
 import { withAdvice } from '../errors/advice.ts';
 import { errorAsJson } from '../errors/describe.ts';
 import { EXIT_CODES, STOPPED_EARLY } from '../errors/exit-codes.ts';
-import { CallLog } from '../explorer/call-log.ts';
+import { CallLog } from '../explorer/calls/call-log.ts';
 
 /** `-p`: one question, and the final answer alone on stdout. */
 export async function oneShot(context: CommandContext, credentials: Credentials): Promise<number> {
@@ -54,7 +55,10 @@ function printResult(report: QueryReport, { invocation, terminal, servers }: Com
   if (invocation.options.json) {
     terminal.printJson(resultAsJson(report), 2);
   } else if (outcome === 'dry_run') {
-    for (const call of report.calls) if (!call.started) terminal.print(dryRunLine(call, servers.length));
+    for (const call of report.calls.filter(({ started }) => !started)) {
+      terminal.print(dryRunLine(call, servers.length));
+      if (call.isError) terminal.warn(textOf({ content: call.blocks }));
+    }
   } else if (outcome === 'answered' || outcome === 'cut_off') {
     const writer = new ReplyWriter(terminal, 'text', 'stdout');
     writer.push(text);

@@ -1,0 +1,27 @@
+import { fstatSync } from 'node:fs';
+import { isatty } from 'node:tty';
+import { McpChatError } from '../base/errors.ts';
+import { formatBytes } from '../base/text.ts';
+
+/** Whether stdin is a pipe, or a file that is not empty. This neither waits nor reads. */
+export function isStdinRedirected(): boolean {
+  if (isatty(0)) return false;
+  const stdin = fstatSync(0);
+  return stdin.isFIFO() || (stdin.isFile() && stdin.size > 0);
+}
+
+/** Reads stdin to its end, and throws as soon as it has passed the limit. */
+export async function readToEnd(maxBytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    // After a question at the terminal, stdin yields strings.
+    const bytes = Buffer.from(chunk);
+    chunks.push(bytes);
+    size += bytes.length;
+    if (size > maxBytes) {
+      throw new McpChatError('usage', `Standard input is over the limit of ${formatBytes(maxBytes)}.`);
+    }
+  }
+  return Buffer.concat(chunks);
+}
