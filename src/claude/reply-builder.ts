@@ -113,7 +113,9 @@ function received(
     const fault = type === 'tool_use' && faultOf(index);
     return fault ? [[id, fault]] : [];
   });
-  message.stop_reason = STOP_REASONS.get(message.stop_reason) ?? message.stop_reason;
+  // With no reason at all, an answer can still be shown, but a call may have been cut off.
+  const fallback = message.content.some(({ type }) => type === 'tool_use') ? null : 'end_turn';
+  message.stop_reason = STOP_REASONS.get(message.stop_reason) ?? message.stop_reason ?? fallback;
   // The tool loop checks the fields that it relies on.
   const reply = message as object as Anthropic.Message;
   return { reply, ...(faults.length > 0 && { unsendable: Object.fromEntries(faults) }) };

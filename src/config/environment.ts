@@ -6,13 +6,13 @@ export type Environment = Record<string, string | undefined>;
 /**
  * ./.env may have come with a cloned folder, so it is never copied into process.env, where Node and the
  * SDKs would obey its NODE_OPTIONS, NODE_TLS_REJECT_UNAUTHORIZED or HTTPS_PROXY. Whatever decides where a
- * key or token goes, such as a proxy or MCP_CHAT_HOME, is to be read from `shell` alone.
+ * key or token goes, such as a proxy or MCP_CHAT_HOME, must be read from `shell` alone.
  */
 export interface Settings {
   shell: Environment;
   /** The shell over .env, which never overrides a variable, even an empty one. */
   merged: Environment;
-  /** `chosen`: the user named the file with --dotenv, and so vouches for it. */
+  /** `chosen`: the user named the file with --dotenv, and so trusts it. */
   dotenv?: DotenvFile & { chosen: boolean };
 }
 

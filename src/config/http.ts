@@ -42,25 +42,6 @@ export function callbackFault(url: string): string | undefined {
   return url.includes('#') ? "can't have a # part" : undefined;
 }
 
-/** The headers of `--header "Name: value"`. */
-export function parseHeaders(words: string[]): Record<string, string> {
-  const headers: [string, string][] = [];
-  for (const word of words) {
-    const colon = word.indexOf(':');
-    if (colon < 0) {
-      throw new McpChatError(
-        'usage',
-        '--header takes "Name: value", with a colon and in one pair of quotes.',
-      );
-    }
-    const [name, value] = [word.slice(0, colon).trim(), word.slice(colon + 1).trim()];
-    const fault = headerFault(name, value, headers);
-    if (fault) throw new McpChatError('usage', `--header: ${fault}.`);
-    headers.push([name, value]);
-  }
-  return Object.fromEntries(headers);
-}
-
 /** Why a header can't be sent along with the `earlier` ones. */
 export function headerFault(name: string, value: string, earlier: [string, string][]): string | undefined {
   if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) return "a header's name is one word, such as Authorization";

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { classifyReply } from '../../src/chat/reply.ts';
+import { usageOf } from '../../src/chat/usage.ts';
 import { MessagesApi } from '../../src/claude/messages-api.ts';
 import { BrokenReply } from '../../src/claude/reply-builder.ts';
 import { rawJson, toolUse } from '../support/stand-in-api.ts';
@@ -48,6 +49,7 @@ test.each([
   ['no names on its events', SSE, hello().replace(/^event: .*\n/gm, '')],
   ['CRLF and comments', SSE, `: working\n\n${hello()}`.replaceAll('\n', '\r\n')],
   ["OpenAI's word for the end", SSE, hello([], 'stop')],
+  ['a message_stop but no stop reason', SSE, hello([], null)],
   ['a whole message for a stream', 'application/json', whole],
   ['a whole message labelled as a stream', SSE, `\n${whole}`],
   ['a stream for a whole message', 'application/json', hello(), { streams: false }],
@@ -55,6 +57,7 @@ test.each([
   const { reply, events } = await ask(type, body, options);
   expect(reply).toMatchObject({ content: [{ type: 'text', text: 'Hello' }], stop_reason: 'end_turn' });
   expect(events).toEqual([{ type: 'text', text: 'Hello' }]);
+  expect(usageOf(reply)).toMatchObject({ inputTokens: 0, outputTokens: 0 });
 });
 
 test.each([
@@ -82,6 +85,11 @@ test('tool input that is not whole is never run', async () => {
   expect(await kindOf('max_tokens')).toBe('cut_off');
   await expect(kindOf('tool_use')).rejects.toThrow('malformed');
   await expect(kindOf('end_turn')).rejects.toThrow('malformed');
+});
+
+test('a call with no stop reason is never run', async () => {
+  const { reply } = await ask(SSE, streamOf(use, { type: 'input_json_delta', partial_json: '' }, null));
+  expect(() => classifyReply(reply)).toThrow('not run');
 });
 
 test('an unknown delta gets a warning, and a call that lost one is not sent', async () => {

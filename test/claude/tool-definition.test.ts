@@ -149,6 +149,7 @@ describe('properties', { timeout: 60_000 }, () => {
       (schema, inputs) => {
         const defined = define(schema);
         const accepted = acceptedBy(schema, inputs).map((input) => aliased(input, defined));
+        if (accepted.length === 0) return;
         compared += accepted.length;
         const verdicts = verdictsOf(defined.definition.input_schema, accepted);
         expect(accepted.filter((_, index) => verdicts[index] === false)).toEqual([]);

@@ -171,7 +171,7 @@ describe('what is switched off', () => {
     { 'c.toml': '[mcp_servers.on]\ncommand="x"\n[mcp_servers.off]\ncommand="x"\nenabled=false' },
     { 'c.json': { mcp: { on: { type: 'local', command: ['x'] }, off: { enabled: false } } } },
     { 'c.json': { mcpServers, ...project({ disabledMcpServers: ['off'], disabledMcpjsonServers: ['on'] }) } },
-    { 'c.json': { mcpServers, mcp: { excluded: ['OFF'] } } },
+    { 'c.json': { mcpServers, mcp: { excluded: ['OFF'], allowed: [] } } },
     { 'c.json': { mcpServers, mcp: { allowed: ['on'] } } },
     { 'c.json': { mcpServers, excludeMCPServers: ['off'] } },
     { 'c.json': { mcpServers, allowMCPServers: ['on'] } },

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseHeaders } from '../../src/cli/context/server-options.ts';
-import { checkedUrl, headerFault } from '../../src/config/http.ts';
+import { checkedHeaders, checkedUrl, headerFault } from '../../src/config/http.ts';
 import { failureOf } from './folder.ts';
 
 test('a header splits at its first colon', () => {
@@ -45,4 +45,9 @@ test.each([
   const failure = await failureOf(() => checkedUrl(url));
   expect(failure).toMatch(cause);
   expect(failure).not.toContain('hunter2');
+});
+
+test("a program's headers are checked too, and the message names no flag", async () => {
+  expect(checkedHeaders({ ' A ': ' b ' })).toEqual({ A: 'b' });
+  expect(await failureOf(() => checkedHeaders({ A: 'hunter2\nB: c' }))).toMatch(/^usage: (?!.*(--|hunter2))/);
 });

@@ -100,26 +100,31 @@ test('a call whose number would lose digits is not sent, and both sides are told
   expect(stdout + stderr).toContain('1834567890123456789');
 });
 
-test('gets along with a gateway', async () => {
-  const refuse = (request) => {
-    const field = ['cache_control', 'thinking'].find((name) => name in request);
-    return field && { status: 400, message: `${field}: Extra inputs are not permitted` };
-  };
-  const calling = (...ids) => ({
-    content: [text(''), ...ids.map((id) => toolUse('ping', {}, id))],
-    stop_reason: 'end_turn',
-  });
-  const { stdout, stderr, requests } = await converse(
-    scriptedServer(PING).argv,
-    ['One', 'Two'],
-    [calling('call', 'call_2'), calling('call'), { content: [text(''), text('First')] }, say('Second')],
-    { refuse, trailingDone: true },
-  );
+test.each([{ trailingDone: true }, { neverStreams: true }])(
+  'gets along with a gateway: %j',
+  async (habit) => {
+    const refuse = (request) => {
+      const field = ['cache_control', 'thinking'].find((name) => name in request);
+      return field && { status: 400, message: `${field}: Extra inputs are not permitted` };
+    };
+    const calling = (...ids) => ({
+      content: [text(''), ...ids.map((id) => toolUse('ping', {}, id))],
+      stop_reason: 'end_turn',
+    });
+    const { stdout, stderr, requests } = await converse(
+      scriptedServer(PING).argv,
+      ['One', 'Two'],
+      [calling('call', 'call_2'), calling('call'), { content: [text(''), text('First')] }, say('Second')],
+      { refuse, ...habit },
+    );
 
-  expect(stdout).toMatch(/First.*Second/s);
-  expect(stderr).toMatch(/^Warning: .*without prompt caching\.\nWarning: .*refuses the thinking field.*\n$/);
-  expect(requests).toHaveLength(6);
-});
+    expect(stdout).toMatch(/First.*Second/s);
+    expect(stderr).toMatch(
+      /^Warning: .*without prompt caching\.\nWarning: .*refuses the thinking field.*\n$/,
+    );
+    expect(requests).toHaveLength(6);
+  },
+);
 
 test('leaves out earlier thinking for good once the API refuses it', async () => {
   const refuse = (request) =>

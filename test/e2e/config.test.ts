@@ -53,7 +53,7 @@ describe('namesakes each reach their own server', () => {
       input: [...lines, ...ambiguous].join('\n'),
     });
 
-    expect(stdout).toMatch(/a:search\(\)\nonly_a\(\)\nb:search\(\)/);
+    expect(stdout).toMatch(/a:search\(\)\nonly_a\(\)\n.*\nb:search\(\)/s);
     expect(stdout).toMatch(/found by b.*found by a.*only b.*only a.*hello from b.*readme of b/s);
     expect(stderr).toMatch(
       /a:search, b:search.*\n.*a:hello, b:hello.*\n.*a:doc:\/\/readme, b:doc:\/\/readme/,

@@ -4,8 +4,11 @@ import type { ConfigNode } from './config-node.ts';
 
 /** Lists of servers that are off, in Claude Code and then in Gemini CLI, as paths of keys. */
 const DENY_LISTS = [
-  ...[['disabledMcpServers'], ['disabledMcpjsonServers'], ['deniedMcpServers']],
-  ...[['mcp', 'excluded'], ['excludeMCPServers']],
+  ['disabledMcpServers'],
+  ['disabledMcpjsonServers'],
+  ['deniedMcpServers'],
+  ['mcp', 'excluded'],
+  ['excludeMCPServers'],
 ];
 /** Lists of the only servers that are on. */
 const ALLOW_LISTS = [['allowedMcpServers'], ['mcp', 'allowed'], ['allowMCPServers']];
@@ -33,8 +36,12 @@ export function switchOf(server: NamedEntry, holders: ConfigNode[]): ConfigNode 
       const isAboutOthers = keys[0] === 'disabledMcpjsonServers' && basename(server.path) !== '.mcp.json';
       if (list && !isAboutOthers && isListed(list)) return list;
     }
-    const allowList = ALLOW_LISTS.map((keys) => holder.at(...keys)).find((list) => list && !isListed(list));
-    if (allowList) return allowList;
+    for (const keys of ALLOW_LISTS) {
+      const list = holder.at(...keys);
+      // An empty list allows no server in Claude Code, and all of them in Gemini CLI.
+      const allowsAll = list?.isEmpty && keys[0] !== 'allowedMcpServers';
+      if (list && !allowsAll && !isListed(list)) return list;
+    }
     flags.push(holder.at('admin', 'mcp', 'enabled'));
     if (basename(holder.path) === 'mcp-server-enablement.json') flags.push(holder.at(name, 'enabled'));
   }
