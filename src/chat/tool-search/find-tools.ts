@@ -40,7 +40,8 @@ export function toolFinder(all: OfferedTools, found: Set<string>, withInstructio
       if (matches.length === 0) return textResult('No tool matches. Try other words.');
       for (const tool of matches) found.add(fullName(tool));
       const lines = matches.map(
-        ({ definition }) => `- ${definition.name}: ${excerpt(definition.description ?? '', 160)}`,
+        ({ definition: { name, description = 'No description.' } }) =>
+          `- ${name}: ${excerpt(description, 160)}`,
       );
       return textResult(`You can now call these tools. The best match is first.\n${lines.join('\n')}`);
     },
