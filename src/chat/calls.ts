@@ -1,8 +1,8 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Progress } from '@modelcontextprotocol/client';
 import { McpChatError } from '../base/errors.ts';
+import type { CallOptions } from '../mcp/running-request.ts';
 import type { CheckedResult } from '../mcp/server.ts';
-import type { CallOptions } from '../mcp/supervisor.ts';
 import { type Approve, denialOf } from './approval.ts';
 import type { Emit } from './events.ts';
 import type { RequestTool } from './offer.ts';
@@ -13,7 +13,6 @@ import { type Ending, forModel, type ModelContent } from './results.ts';
 import type { OfferedTool, Toolbox } from './toolbox.ts';
 import type { Step } from './turn.ts';
 
-export { textResult } from './results.ts';
 export { type Approve, type Call, type Ending, forModel };
 
 export interface FinishedCall extends Call, ModelContent {

@@ -1,13 +1,12 @@
 import { McpChatError } from '../base/errors.ts';
 import type { Block } from '../claude/blocks.ts';
-import type { ClaudeOptions } from '../claude/client.ts';
 import type { ModelSettings } from '../claude/request.ts';
 import { estimateTokens } from '../claude/tokens.ts';
 import type { Approve } from './approval.ts';
 import { callServer, type RunCall } from './calls.ts';
 import { beginExchange, Conversation, type Exchange, type Query } from './conversation.ts';
 import { isKept } from './keeping.ts';
-import { claudeModel, type Model } from './model.ts';
+import type { Model } from './model.ts';
 import { makeOffer, type Offer, type OfferOptions } from './offer.ts';
 import type { QueryResult, Usage } from './public-types.ts';
 import { runQuery } from './query.ts';
@@ -18,9 +17,8 @@ import { resultAsSent, type SentResult } from './window/as-sent.ts';
 import type { Compacted } from './window/compact.ts';
 import type { ContextUse } from './window/context-use.ts';
 
-export type ChatOptions = CommonOptions & ({ model: Model } | ClaudeOptions);
-
-interface CommonOptions extends OfferOptions {
+export interface ChatOptions extends OfferOptions {
+  model: Model;
   settings: ModelSettings;
   maxTurns: number;
   maxResultChars: number;
@@ -47,14 +45,12 @@ export class Chat {
   readonly settings: ModelSettings;
   readonly toolbox: Toolbox;
   readonly #options: ChatOptions;
-  readonly #model: Model;
   readonly #warned = new Set<string>();
   readonly #windows = new Map<string, number | undefined>();
   #busy = false;
 
   constructor(options: ChatOptions) {
     this.#options = options;
-    this.#model = 'model' in options ? options.model : claudeModel(options);
     this.settings = { ...options.settings };
     this.toolbox = options.toolbox;
     this.toolSearch = options.toolSearch ?? false;
@@ -88,13 +84,8 @@ export class Chat {
       const exchange = beginExchange(query, earlier);
       const search = { isOn: this.toolSearch, found: conversation.foundTools };
 
-      const options = { ...this.#options, model: this.#model, warned: this.#warned };
-      const ended = await runQuery(
-        exchange,
-        { ...options, settings, runCall, dryRun, earlier, search },
-        signal,
-      );
-      const { outcome, error, steps, spent } = ended;
+      const options = { ...this.#options, settings, runCall, dryRun, earlier, search, warned: this.#warned };
+      const { outcome, error, steps, spent } = await runQuery(exchange, options, signal);
       const calls = steps.flatMap((step) => step.calls);
       this.toolSearch = search.isOn;
 
@@ -116,13 +107,8 @@ export class Chat {
   compact(focus: string | undefined, signal: AbortSignal): Promise<Compacted> {
     return this.#alone(async () => {
       const { compact } = await import('./window/compact.ts');
-      const request = {
-        model: this.#model,
-        settings: this.settings,
-        emit: this.#options.emit,
-        signal,
-        focus,
-      };
+      const { model, emit } = this.#options;
+      const request = { model, settings: this.settings, emit, signal, focus };
       return compact(this.conversation, await this.#nextOffer(signal), request);
     });
   }
@@ -152,7 +138,7 @@ export class Chat {
 
   async #lookUpWindow(signal: AbortSignal): Promise<number | undefined> {
     const { model } = this.settings;
-    this.#windows.set(model, await this.#model.windowOf?.(model, signal));
+    this.#windows.set(model, await this.#options.model.windowOf?.(model, signal));
     return this.#windows.get(model);
   }
 

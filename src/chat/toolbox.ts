@@ -17,7 +17,6 @@ export interface ToolPolicy extends ApprovalPolicy {
   allow?: string[];
   /** Globs of the tools that can never be enabled. */
   deny?: string[];
-  offers?: (tool: Owned<Tool>) => boolean;
 }
 
 export interface Switched {
@@ -68,7 +67,7 @@ export class Toolbox {
   }
 
   isEnabled(tool: Owned<Tool>): boolean {
-    if (isAppOnly(tool.item) || this.#isDenied(tool) || this.#policy.offers?.(tool) === false) return false;
+    if (isAppOnly(tool.item) || this.#isDenied(tool)) return false;
     return this.#switches.findLast(({ matches }) => matches(tool))?.on ?? true;
   }
 

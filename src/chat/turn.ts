@@ -9,8 +9,6 @@ import type { Outcome } from './public-types.ts';
 import { classifyReply } from './reply.ts';
 import type { ContextWindow } from './window/context-window.ts';
 
-export type { Query } from './conversation.ts';
-
 /** A reply, with the system prompt and the tools that its request offered. */
 export type Step = Replied & Offer;
 

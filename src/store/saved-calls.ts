@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Advised } from '../base/advice.ts';
 import { isForUserAlone } from '../base/content.ts';
+import { McpChatError } from '../base/errors.ts';
 import { isObject, type JsonObject, listOf } from '../base/json.ts';
 import type { Secrets } from '../base/secrets.ts';
 import type { Repair } from '../chat/arguments.ts';
@@ -10,6 +11,7 @@ import { describeFailure, type Ending } from '../chat/results.ts';
 import { resultsIn } from '../chat/window/trim.ts';
 import type { Block } from '../claude/blocks.ts';
 import type { Message } from '../claude/request.ts';
+import { elicitationsOf, keepElicitations } from '../mcp/errors.ts';
 import type { Elicitation } from '../mcp/options.ts';
 import type { OutputVerdict } from '../mcp/output-schemas.ts';
 import { readResourceResult, readToolResult } from '../mcp/repair/results.ts';
@@ -30,7 +32,10 @@ export function toSavedCall(call: FinishedCall, secrets: Secrets): JsonObject {
     ...(repairs.length > 0 && { repairs: hide(repairs) }),
     ...(losses.length > 0 && { losses: losses.map(({ message }) => secrets.hide(message)) }),
   };
-  if ('failure' in ending) return { ...saved, failure: hide(describeFailure(ending.failure)) };
+  if ('failure' in ending) {
+    const { failure } = ending;
+    return { ...saved, failure: hide(describeFailure(failure)), elicitations: hide(elicitationsOf(failure)) };
+  }
 
   const { raw, verdict, elicitations } = ending.result;
   // Most results are text that the model got unchanged, and one copy of that is enough.
@@ -88,12 +93,17 @@ function restoreCall(
 
 function endingOf(saved: JsonObject, blocks: Block[]): Ending | undefined {
   const { failure, result, sameContent, verdict } = saved;
-  if (typeof failure === 'string') return { failure };
+  const elicitations = listOf(saved.elicitations).filter(isElicitation);
+  if (typeof failure === 'string' && elicitations.length === 0) return { failure };
+  if (typeof failure === 'string') {
+    const error = new McpChatError('server', failure);
+    keepElicitations(error, elicitations);
+    return { failure: error };
+  }
   if (!isObject(result) || !isVerdict(verdict)) return undefined;
   const raw = sameContent ? { ...result, content: blocks } : result;
   const ignore = (): void => {};
   const resource = saved.isOwn && raw.contents ? readResourceResult(raw, ignore) : undefined;
-  const elicitations = listOf(saved.elicitations).filter(isElicitation);
   return { result: { ...readToolResult(raw, ignore), ...resource, verdict, elicitations } };
 }
 

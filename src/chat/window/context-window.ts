@@ -44,16 +44,17 @@ export class ContextWindow {
 
   /** Makes room if history left so little that the reply was cut off. Returns whether to ask again. */
   async makeRoomToFinish(reply: Anthropic.Message, input: ModelInput): Promise<boolean> {
-    const usage = usageOf(reply);
-    if (
-      reply.stop_reason !== 'model_context_window_exceeded' ||
-      usage.outputTokens > totalTokens(usage) / 2
-    ) {
+    if (reply.stop_reason !== 'model_context_window_exceeded') {
       this.#summariesInARow = 0;
       return false;
     }
-    const madeRoom = await this.#makeRoom({ limit: 'tokens' }, input);
-    if (madeRoom) this.#options.emit({ type: 'retry' });
+    const usage = usageOf(reply);
+    const isMostlyHistory = usage.outputTokens <= totalTokens(usage) / 2;
+    const madeRoom = isMostlyHistory && (await this.#makeRoom({ limit: 'tokens' }, input));
+    const message = "The model's context window is full.";
+    this.#options.emit(
+      madeRoom ? { type: 'retry' } : { type: 'warning', message, advice: ['smaller-request'] },
+    );
     return madeRoom;
   }
 

@@ -32,6 +32,13 @@ const FITS = 0.9;
 /** If the refusal has no figures, we guess that this share of the request would have fitted. */
 const GUESS = 0.75;
 
+/** Tools that take more than this share leave no room for a query and its results. */
+const TOOLS_FIT = 0.95;
+/** The tool that searches takes about this much itself. */
+const MIN_SEARCHED_TOKENS = 300;
+/** A summary of less than this would be no shorter. */
+const MIN_SUMMARISED_TOKENS = 250;
+
 const MEASURES: Record<Excess['limit'], Measure> = {
   tokens: estimateTokens,
   bytes: (messages) => JSON.stringify(messages).length,
@@ -76,20 +83,16 @@ function roomFor(
   size: number,
   { excess, input }: Situation,
 ): { room: number; isKnown: boolean; toolsFit: boolean } {
-  const { limit, sent, allowed } = excess;
+  const { limit, allowed } = excess;
   const offer = [input.system, input.tools];
-  const fixed = {
-    tokens: () => estimateTokens(offer),
-    bytes: () => JSON.stringify(offer).length,
-    media: () => 0,
-  }[limit]();
+  const fixed = { tokens: estimateTokens(offer), bytes: JSON.stringify(offer).length, media: 0 }[limit];
+  const sent = excess.sent ?? (limit === 'tokens' ? size + fixed : undefined);
   const isKnown = sent !== undefined && allowed !== undefined && allowed < sent;
   const fitting = (size + fixed) * (isKnown ? allowed / sent : GUESS);
-  const isMostlyTools = estimateTokens(input.tools) > Math.max(estimateTokens(input.system) / 10, 500);
   return {
     room: isKnown ? fitting - fixed : size * GUESS,
     isKnown,
-    toolsFit: fixed < fitting * 0.95 || !isMostlyTools,
+    toolsFit: fixed < fitting * TOOLS_FIT || estimateTokens(input.tools) < MIN_SEARCHED_TOKENS,
   };
 }
 
@@ -105,6 +108,6 @@ function summaryPlan(
   const takesTurns =
     lastTurn > queryAt + 1 && (summarised > queryAt || sizeUpTo(queryAt) < sizeUpTo(lastTurn) / 2);
   const messages = takesTurns ? lastTurn : queryAt;
-  if (!canSummarise || messages === 0) return undefined;
+  if (!canSummarise || sizeUpTo(messages) < MIN_SUMMARISED_TOKENS) return undefined;
   return { kind: 'summary', trim, messages, maxTokens: room / 5 };
 }
