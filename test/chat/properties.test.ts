@@ -1,11 +1,13 @@
+import { existsSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { anySchema, oddName } from '../support/arbitrary-schemas.ts';
 import { standIn } from '../support/cli.ts';
 import { png } from '../support/converse.ts';
-import { lastResults, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
-import { chatWith, remoteControlled } from './harness.ts';
+import { lastResults, pdf, say, text, thinking, toolUse } from '../support/stand-in-api.ts';
+import { chatWith, isSummaryRequest, remoteControlled, savedIn } from './harness.ts';
 
+const SMALL = { maxTurns: 3, maxResultChars: 200 };
 const plainTool = (name) => ({ name, inputSchema: { type: 'object' } });
 const often = (usual, odd) => fc.oneof({ weight: 5, arbitrary: usual }, odd);
 const someOf = (model) => fc.record(model, { requiredKeys: [] });
@@ -71,7 +73,7 @@ test.each([false, true])('any tool list and any result make a valid request (mod
         }),
         say('Done.'),
       );
-      const { outcome, error } = await chatWith(server, api).send('Go');
+      const { outcome, error } = await chatWith(server, api, SMALL).send('Go');
 
       expect({ outcome, error, refused: api.violations }).toEqual({ outcome: 'answered', refused: [] });
       expect(lastResults(api.requests.at(-1))).toHaveLength(answers.length);
@@ -134,7 +136,7 @@ test('after any replies, failures, cancellations, undoing and changes, the next 
     fc.boolean(),
     async (steps, stream) => {
       await setTools(['a', 'b']);
-      const { chat, send } = chatWith(server, api, stream);
+      const { chat, send } = chatWith(server, api, { ...SMALL, stream });
       for (const { replies, cancelAt, tools, model, undo } of steps) {
         if (tools) await setTools(tools);
         if (model) chat.settings.model = model;
@@ -159,4 +161,90 @@ test('after any replies, failures, cancellations, undoing and changes, the next 
     'refused',
     'turn_limit',
   ]);
+});
+
+const TOO_LONG = { status: 400, message: 'Context length exceeded' };
+const bulkyReply = fc
+  .record({ words: fc.constantFrom(1, 1, 500), answers: fc.array(fc.nat(5), { maxLength: 3 }) })
+  .map(({ words, answers }) => ({
+    content: [
+      thinking('Hm.'),
+      text('word '.repeat(words)),
+      ...answers.map((answer) => toolUse('a', { answer })),
+    ],
+    chunkSize: 5000,
+  }));
+const crowdingStep = fc.oneof(
+  {
+    weight: 7,
+    arbitrary: fc.record({
+      replies: fc.array(bulkyReply, { minLength: 1, maxLength: 3 }),
+      cancelAt: often(fc.constant(undefined), fc.nat(12)),
+      retry: often(fc.constant(false), fc.constant(true)),
+    }),
+  },
+  fc.record({ compact: fc.constantFrom('done', 'done', 'cancelled') }),
+  fc.constantFrom({ undo: true }, { resume: true }),
+);
+
+test.each([
+  ['with figures', {}],
+  [
+    'without figures',
+    { refuse: (request) => (JSON.stringify(request).length > 14_000 ? TOO_LONG : undefined) },
+  ],
+])('in a small window that refuses %s, every request is valid and no query fails', async (_, gateway) => {
+  const { server, program, load } = await remoteControlled(true);
+  const result = (...content) => ({ result: { content } });
+  const image = { type: 'image', data: png(1, 1), mimeType: 'image/png' };
+  await load(
+    [plainTool('a')],
+    [
+      result(text('short')),
+      result(text('😀'.repeat(1500))),
+      result(text('x'.repeat(20_000))),
+      { result: { content: [text('e'.repeat(3000))], isError: true } },
+      result(image, text('between'), image, image),
+      result({ type: 'resource', resource: { uri: 'a://b', blob: pdf(1) } }),
+    ],
+  );
+  let script = [];
+  const api = await standIn(
+    (request) => (isSummaryRequest(request) ? say('In short.') : (script.shift() ?? say('Fine.'))),
+    { windowTokens: 4000, maxMedia: 4, ...gateway },
+  );
+  const told = new Set();
+  let started = 1;
+
+  const property = fc.asyncProperty(
+    fc.array(crowdingStep, { minLength: 5, maxLength: 10 }),
+    async (steps) => {
+      const { chat, send, compact, warnings } = chatWith(server, api);
+      const file = savedIn(chat);
+      for (const { replies, cancelAt, retry, compact: compacting, undo, resume } of steps) {
+        const { exchanges, lastQuery } = chat.conversation;
+        if (undo) chat.conversation.undo();
+        if (resume && existsSync(file.path)) await file.reopen();
+        if (compacting === 'done' && exchanges.length > 0) await compact();
+        if (compacting === 'cancelled') await expect(compact(undefined, () => true)).rejects.toThrow();
+        if (!replies) continue;
+        script = [...replies];
+        let events = 0;
+        const { outcome, error } = await send(
+          'Go',
+          () => events++ === cancelAt,
+          retry ? { replacing: lastQuery } : {},
+        );
+        started += chat.lastReport.calls.filter((call) => call.started).length;
+
+        expect(outcome, error?.message).toMatch(/answered|cancelled/);
+      }
+      expect([...api.violations, ...file.warnings]).toEqual([]);
+      for (const warning of warnings())
+        told.add(/old result|image|cut the newest|summary/.exec(warning)?.[0]);
+    },
+  );
+  await fc.assert(property, { seed: 1, numRuns: 20, endOnFailure: true });
+  expect([...told]).toEqual(expect.arrayContaining(['old result', 'image', 'cut the newest', 'summary']));
+  expect(program.received('tools/call').length).toBeLessThanOrEqual(started);
 });

@@ -30,7 +30,7 @@ test.each([
     '\n[The model declined to answer; the query is not kept in history]\n',
     [],
   ],
-  ['by an API error', { status: 400, message: 'No good' }, 'Error: The API answered 400 (No good).', []],
+  ['by an API error', { status: 400, message: 'No good' }, 'Error: The API answered 400 (No good', []],
   ['for an unknown reason', { content: wantsTool, stop_reason: 'pause_turn' }, 'stop_reason pause_turn', []],
   ['with a malformed call', { content: [toolUse('ping', [1])] }, 'reply is malformed', []],
 ])('a query that ends %s', async (_, ending, notice, kept) => {

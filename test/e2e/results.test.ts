@@ -24,7 +24,8 @@ const TABLE = {
     { content: [{ type: 'resource', resource: { uri: 'a://b', mimeType: 'image/png', blob: DOT } }] },
     [sentImage(DOT)],
   ],
-  svg: [{ content: [image(btoa('<svg/>'), 'image/svg+xml')] }, [text('[unsupported result type: image]')]],
+  svg: [{ content: [image(btoa('<svg/>'), 'image/svg+xml')] }, [text('<svg/>')]],
+  bitmap: [{ content: [image('Qk0AAP8=', 'image/bmp')] }, [text('[unsupported result type: image]')]],
   wide: [{ content: [image(png(8001, 1))] }, [text('[image left out: 8001×1 px is over 8000 px a side]')]],
   audio: [
     { content: [{ type: 'audio', data: 'AAAA', mimeType: 'audio/wav' }] },
@@ -32,7 +33,7 @@ const TABLE = {
   ],
   link: [
     { content: [{ type: 'resource_link', uri: 'a://b', name: 'b' }] },
-    [text('[unsupported result type: resource_link] a://b')],
+    [text('[resource link] a://b\nname: b')],
   ],
   blob: [
     { content: [{ type: 'resource', resource: { uri: 'a://b', blob: 'AAAA' } }] },
