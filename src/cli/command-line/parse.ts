@@ -1,8 +1,8 @@
 import { Command, CommanderError } from 'commander';
 import { McpChatError } from '../../base/errors.ts';
 import { VERSION } from '../../base/version.ts';
-import { SUBCOMMANDS } from '../../config/subcommands.ts';
 import type { Options } from './options.ts';
+import { SUBCOMMANDS } from './subcommands.ts';
 import { type CommandName, describeCommand, SERVER_FORMS, SYNTAX } from './syntax.ts';
 
 export interface Invocation {

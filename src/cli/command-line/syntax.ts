@@ -1,6 +1,6 @@
 import type { Option } from 'commander';
-import { SUBCOMMANDS } from '../../config/subcommands.ts';
 import * as flags from './options.ts';
+import { SUBCOMMANDS } from './subcommands.ts';
 
 export type CommandName = 'chat' | (typeof SUBCOMMANDS)[number];
 

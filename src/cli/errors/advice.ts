@@ -1,6 +1,6 @@
 import type { Advice, Advised, Remedy } from '../../base/advice.ts';
 import { nearest } from '../../base/text.ts';
-import { SUBCOMMANDS } from '../../config/subcommands.ts';
+import { SUBCOMMANDS } from '../command-line/subcommands.ts';
 
 const SENTENCES: Record<Remedy, string> = {
   'longer-timeout': '--timeout allows more time.',
