@@ -251,6 +251,12 @@ describe('the token file', () => {
     expect(await (await connected(site.url, {}, { auth: { home } })).echo('a')).toBe('a');
   });
 
+  test('keeps the name that a release gave it', () => {
+    expect(new TokenFile('/home', 'https://mcp.example.com/mcp').path).toMatch(
+      /tokens.7a930d27a3f5c4643da88c1794444840\.json$/,
+    );
+  });
+
   test('of a newer version is refused, and left alone', async () => {
     const site = await startProtected();
     const { home, path } = plant(site.url, '{"version":2}');

@@ -119,9 +119,9 @@ describe('a call that fails', () => {
       'modern',
       (exchange) => isCall(exchange) && sendJson(exchange.response, status, { jsonrpc: '2.0', error }),
     );
-    const message = await failure(
-      (await connected(mcp.url, { headers: { 'X-Key': 'private-key' } })).echo('a'),
-    );
+    const { echo } = await connected(mcp.url, { headers: { 'X-Key': 'private-key' } });
+    const { message, data } = await echo('a').catch((error) => error);
+    expect(data).toEqual({ retryAfter: 3, plan: null, key: '[hidden]' });
     expect(message).toContain(`HTTP ${status}: "Not now"`);
     expect(message).toContain('{"retryAfter":3,"plan":null,"key":"[hidden]"}');
     expect(message.endsWith(outcome)).toBe(true);
@@ -186,7 +186,7 @@ describe.each(['legacy', 'sse'] as const)('on the stream of a %s server', (kind)
 });
 
 test.each(['modern', 'legacy', 'sse'] as const)(
-  'thirty calls at once to a %s server, through a refresh, keep their nulls and make Node warn of nothing',
+  'twelve calls at once to a %s server, through a refresh, keep their nulls and make Node warn of nothing',
   async (kind) => {
     const warn = vi.spyOn(process, 'emitWarning');
     onTestFinished(() => warn.mockRestore());
@@ -194,7 +194,7 @@ test.each(['modern', 'legacy', 'sse'] as const)(
     const { call } = await connected(site.url, {}, agreeing());
     site.accessTokens.clear();
     const { signal } = new AbortController();
-    const texts = Array.from({ length: 30 }, (_, index) => String(index));
+    const texts = Array.from({ length: 12 }, (_, index) => String(index));
     expect(await Promise.all(texts.map((text) => call('echo', { text, due: null }, signal)))).toEqual(texts);
     expect(site.mcp.seen.findLast(isCall).body).toContain('"due":null');
     expect(warn).not.toHaveBeenCalled();

@@ -78,6 +78,17 @@ describe.each(KINDS)('a %s server', (kind) => {
     expect(await echo('next')).toBe('next');
   });
 
+  test('whose list has one entry that is nested too deeply keeps the others', async () => {
+    const mcp = await startMcp(kind);
+    const { server } = await connected(mcp.url);
+    const deep = `{"name":"deep","x":${'['.repeat(20_000)}${']'.repeat(20_000)}}`;
+    const result = `{"tools":[${deep},{"name":"fine","inputSchema":{"type":"object"}}]}`;
+    mcp.intercept = (exchange) =>
+      exchange.message?.method === 'tools/list' &&
+      answer(mcp, kind, exchange, `{"jsonrpc":"2.0","id":${exchange.message.id},"result":${result}}`);
+    expect((await server.tools()).entries.map(({ name }) => name)).toEqual(['fine']);
+  });
+
   test('has no request left open after close', async () => {
     const mcp = await startMcp(kind);
     const { server, call } = await connected(mcp.url);

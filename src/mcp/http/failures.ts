@@ -92,5 +92,7 @@ export function sayWhetherCallRan(error: McpChatError): McpChatError {
     // These are the codes of a 401, and of a login that failed after one.
     ['connect', 'config'].includes(error.code);
   const outcome = neverRan ? 'The call did not run.' : 'The call may have run, so it was not sent again.';
-  return new McpChatError(error.code, `${error.message} ${outcome}`, { cause: error, advice: error.advice });
+  const message = [error.message, outcome].join(error.message.includes('\n') ? '\n' : ' ');
+  const explained = new McpChatError(error.code, message, { cause: error, advice: error.advice });
+  return error instanceof Refusal ? Object.assign(explained, { data: error.data }) : explained;
 }

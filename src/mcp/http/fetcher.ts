@@ -35,9 +35,9 @@ export class Fetcher {
   /**
    * Returns a success, or a redirect within the origin for the SDK to follow. Anything else is thrown.
    *
-   * The SDK's `authProvider` can't replace this loop. It renews a token only once for a request, never
-   * widens the scope over HTTP+SSE, and is not told which request was refused, so it would open a
-   * browser for each of several parallel calls, and could not close the login when they are cancelled.
+   * The SDK's `authProvider` could do only part of this loop. It renews a token once for a request,
+   * never widens a scope over HTTP+SSE, and is not told which request was refused, so cancelling a
+   * call could not end its login.
    */
   async fetch(url: string | URL, init: RequestInit, limit: RenewalLimit): Promise<Response> {
     const tried: Renewal[] = [];
@@ -88,7 +88,7 @@ export class Fetcher {
     return new URL(url).origin === this.url.origin;
   }
 
-  /** Stricter than the SDK, which would also go from http to https, where our headers are not sent. */
+  /** We explain the other redirects ourselves, because the SDK's message names one of its own options. */
   #mayFollow(response: Response, { method = 'GET' }: RequestInit): boolean {
     const target = redirectOf(response);
     const keepsMethod = method === 'GET' || response.status >= 307;

@@ -1,5 +1,6 @@
 import { McpChatError } from '../../base/errors.ts';
 import { isObject, type JsonObject, nestsTooDeeply, parseJson } from '../../base/json.ts';
+import { describeErrorData } from '../errors.ts';
 import { isWebPage, readText } from './bodies.ts';
 import { type ServerSecrets, withoutQuery } from './secrets.ts';
 
@@ -11,9 +12,12 @@ export class Refusal extends McpChatError {
   readonly status: number;
   /** The JSON-RPC error in its body, if there was one. */
   readonly rpcError?: JsonObject;
+  /** That error's `data`, with our secrets hidden. */
+  readonly data: unknown;
 
-  constructor(message: string, status: number, rpcError?: JsonObject) {
-    super(status === 401 ? 'connect' : 'server', message);
+  constructor(message: string, status: number, rpcError?: JsonObject, data?: unknown) {
+    super(status === 401 ? 'connect' : 'server', message + describeErrorData(data));
+    this.data = data;
     this.status = status;
     this.rpcError = rpcError;
   }
@@ -37,22 +41,18 @@ export async function refusalOf(
   const rpcError = isObject(error) && typeof error.code === 'number' ? error : undefined;
   const said = rpcError?.message ?? description ?? (isWebPage(response) || redirectOf(response) ? '' : text);
   const reason = typeof said === 'string' && said.trim() ? `: "${secrets.quote(said)}"` : '';
-  const data = rpcError?.data ?? undefined;
-  const sentences = [
-    `${withoutQuery(url)} answered HTTP ${status}${reason}.`,
-    data !== undefined && `Its data: ${secrets.quoteData(data)}.`,
-    status === 401 ? whyUnauthorized : explanationOf(response),
-  ];
-  return new Refusal(sentences.filter(Boolean).join(' '), status, rpcError);
+  const explanation = status === 401 ? whyUnauthorized : explanationOf(response);
+  const message = `${withoutQuery(url)} answered HTTP ${status}${reason}. ${explanation}`.trimEnd();
+  return new Refusal(message, status, rpcError, secrets.hideInJson(rpcError?.data));
 }
 
-function explanationOf(response: Response): string | undefined {
+function explanationOf(response: Response): string {
   const target = redirectOf(response);
   if (target) {
     return `It redirects to ${withoutQuery(target)}, where we don't take your requests unasked. If that is the server, use its URL.`;
   }
   if (response.status === 403) return 'Access is denied. Check what your account or key may do there.';
-  return [404, 405].includes(response.status) ? CHECK_THE_PATH : undefined;
+  return [404, 405].includes(response.status) ? CHECK_THE_PATH : '';
 }
 
 export function redirectOf({ status, headers, url }: Response): URL | undefined {

@@ -2,7 +2,6 @@ import { Secrets } from '../../base/secrets.ts';
 import { excerpt } from '../../base/text.ts';
 import type { Trace } from '../../base/trace.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
-import { MAX_REMARK_CHARS } from '../options.ts';
 
 const QUOTE_LENGTH = 300;
 
@@ -31,9 +30,8 @@ export class ServerSecrets {
     return excerpt(this.#known.hide(text), QUOTE_LENGTH);
   }
 
-  /** The same for the `data` of a JSON-RPC error. */
-  quoteData(data: unknown): string {
-    return excerpt(this.#known.hide(JSON.stringify(data)), MAX_REMARK_CHARS);
+  hideInJson(value: unknown): unknown {
+    return this.#known.hideInJson(value);
   }
 }
 

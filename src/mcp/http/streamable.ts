@@ -54,7 +54,8 @@ export class StreamableTransport extends HttpTransport {
     }
     if (request) await this.#readJson(response, request);
     else await response.body?.cancel();
-    // The SDK expects nothing more of a 202, and finds the session's id in the headers.
+    // The SDK expects nothing more of a 202, and finds the session's id in the headers. Handing it the
+    // repaired answer would mean writing that as JSON again, which fails for a deeply nested list.
     return new Response(null, { status: 202, headers: response.headers });
   }
 
@@ -63,6 +64,7 @@ export class StreamableTransport extends HttpTransport {
       throw error instanceof McpChatError ? error : new Dropped();
     });
     this.read(text, request);
+    // The reason counts only if the text held no answer.
     request.end(notMcp(response));
   }
 

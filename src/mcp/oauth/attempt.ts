@@ -7,7 +7,7 @@ import {
   RegistrationRejectedError,
 } from '@modelcontextprotocol/client';
 import type { Advice } from '../../base/advice.ts';
-import { McpChatError, messageOf } from '../../base/errors.ts';
+import { McpChatError, messageOf, toCodedError } from '../../base/errors.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
 import { readText } from '../http/bodies.ts';
 import { type ServerSecrets, withoutQuery } from '../http/secrets.ts';
@@ -25,8 +25,8 @@ export interface AttemptOptions {
 
 /** One attempt to get a token. It runs the SDK's OAuth steps, and puts their failures into words. */
 export class Attempt {
-  /** The SDK takes a server that can't be reached for one that refuses, and goes on to its next step. */
-  unreachable?: McpChatError;
+  /** The SDK takes a `fetch` that fails for a refusal, and goes on to its next step. */
+  #fetchFailure?: McpChatError;
 
   constructor(readonly options: AttemptOptions) {}
 
@@ -61,16 +61,21 @@ export class Attempt {
 
   failure(reason: string, options?: { cause?: unknown; advice?: Advice[] }): McpChatError {
     const { spec, secrets } = this.options;
-    const said = this.unreachable?.message ?? secrets.quote(reason);
+    if (this.#fetchFailure?.code === 'internal') return this.#fetchFailure;
+    const said = this.#fetchFailure?.message ?? secrets.quote(reason);
     const message = `Could not log in to ${withoutQuery(spec.url)}: ${said}${/[.?!…]$/.test(said) ? '' : '.'}`;
-    return new McpChatError('connect', message, this.unreachable ? undefined : options);
+    return new McpChatError('connect', message, this.#fetchFailure ? undefined : options);
+  }
+
+  throwIfFetchFailed(): void {
+    if (this.#fetchFailure) throw this.failure(this.#fetchFailure.message);
   }
 
   /** A `fetch` that can be aborted, and reads no more than the limit. */
   readonly #fetch: FetchLike = async (url, init) => {
     const { fetch, signal } = this.options;
     const response = await fetch(url, { ...init, signal }).catch((error: unknown) => {
-      if (error instanceof McpChatError) this.unreachable = error;
+      this.#fetchFailure = toCodedError(error);
       throw error;
     });
     return new Response((await readText(response, MAX_OAUTH_BYTES)) || null, response);

@@ -14,7 +14,7 @@ export async function refresh(attempt: Attempt, previous: Grant): Promise<Grant 
     if (!(error instanceof McpChatError && error.cause instanceof OAuthError)) throw error;
   });
   if (provider.grant) return { ...provider.grant, scope: previous.scope };
-  if (attempt.unreachable) throw attempt.failure(attempt.unreachable.message);
+  attempt.throwIfFetchFailed();
   return undefined;
 }
 
@@ -25,7 +25,7 @@ export async function logInAsClient(
   clientFor: (issuer: string) => OAuthClient | undefined,
 ): Promise<Grant> {
   const discovery = await attempt.discover();
-  if (attempt.unreachable) throw attempt.failure(attempt.unreachable.message);
+  attempt.throwIfFetchFailed();
   const issuer = issuerOf(discovery);
   const { clientId, clientSecret } = clientFor(issuer) ?? {};
   if (!clientId || !clientSecret) throw attempt.failure('client credentials need a client ID and a secret');
