@@ -1,5 +1,6 @@
 import type { FinishedCall } from './calls.ts';
 import type { Emit } from './events.ts';
+import { isToolFinder } from './own-tools/own-tool.ts';
 import { toolUsesOf } from './reply.ts';
 import { resolveCall } from './resolve-call.ts';
 import { forModel } from './results.ts';
@@ -18,7 +19,7 @@ export class DryRunEnd extends Error {
 /** Throws `DryRunEnd`, unless the reply only searches for tools, which reaches no server. */
 export async function endDryRun(step: Step, emit: Emit): Promise<void> {
   const resolved = await Promise.all(toolUsesOf(step.reply).map((use) => resolveCall(use, step)));
-  if (resolved.every(({ tool }) => tool && 'isLocal' in tool && tool.isLocal)) return;
+  if (resolved.every(({ tool }) => isToolFinder(tool))) return;
 
   const calls = resolved.map(({ call, problem }): FinishedCall => {
     emit({ type: 'tool_call', call });

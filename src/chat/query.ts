@@ -11,6 +11,7 @@ import { makeOffer, type Offer, type OfferOptions } from './offer.ts';
 import { linksGivenBy } from './own-tools/links.ts';
 import type { Outcome } from './public-types.ts';
 import type { ReportStep } from './report.ts';
+import type { ToolSearch } from './tool-search/state.ts';
 import { type Loop, runLoop, type Step } from './turn.ts';
 import { MeteredModel, type Spent, totalTokens, usageOf } from './usage.ts';
 import { ContextWindow } from './window/context-window.ts';
@@ -22,8 +23,7 @@ export interface QueryOptions extends CallContext, OfferOptions {
   dryRun: boolean;
   /** The exchanges that come before this one. */
   earlier: readonly Exchange[];
-  /** It is turned on if the tools alone don't fit in a request. */
-  search: { isOn: boolean; found: Set<string> };
+  search: ToolSearch;
 }
 
 export interface Ended {

@@ -3,7 +3,7 @@ import { isObject, type JsonObject } from '../base/json.ts';
 import { didYouMean } from '../base/text.ts';
 import { type Repair, repairArguments } from './arguments.ts';
 import type { RequestTool } from './offer.ts';
-import { isOwnTool, OWN_SERVER } from './own-tools/own-tool.ts';
+import { isOwnTool, isToolFinder, OWN_SERVER } from './own-tools/own-tool.ts';
 import type { Step } from './turn.ts';
 
 /** A call in the server's own names. */
@@ -37,7 +37,10 @@ export async function resolveCall(
   const modelArguments = isObject(input) ? input : {};
   const asWritten = { id, name, label: name, arguments: modelArguments, modelArguments, repairs: [] };
   if (!tool) {
-    const problem = `There is no tool named ${name}.${didYouMean(name, tools.keys())}`;
+    const finder = [...tools.values()].find(isToolFinder);
+    const problem = finder
+      ? `You have no tool named ${name}. Search for it with ${finder.label} first.`
+      : `There is no tool named ${name}.${didYouMean(name, tools.keys())}`;
     return { call: { ...asWritten, server: null, isOwn: false }, problem };
   }
   if (isOwnTool(tool)) return { call: { ...asWritten, server: OWN_SERVER, isOwn: true }, tool };

@@ -1,9 +1,10 @@
 import type { Advised } from '../base/advice.ts';
-import { isForUserAlone, type Part, withStructuredText } from '../base/content.ts';
+import { isForUserAlone, type Part } from '../base/content.ts';
 import { messageOf } from '../base/errors.ts';
 import { type Block, toBlocks } from '../claude/blocks.ts';
 import type { CheckedResult } from '../mcp/server.ts';
 import { ExitError } from '../mcp/stdio/stderr.ts';
+import { partsForModel } from './structured.ts';
 
 /** How a call ended: with the server's result, or without one. */
 export type Ending = { result: CheckedResult } | { failure: unknown };
@@ -40,9 +41,9 @@ export function forModel(ending: Ending, maxChars: number): ModelContent & { isE
   });
   if ('failure' in ending) return failed(describeFailure(ending.failure));
 
-  const { parts, structuredContent, isError, verdict } = ending.result;
+  const { isError, verdict } = ending.result;
   if (verdict.kind === 'mismatch' && !verdict.formatOnly) return failed(verdict.reason);
-  const content = convertParts(withStructuredText(parts, structuredContent), maxChars, isError);
+  const content = convertParts(partsForModel(ending.result), maxChars, isError);
   if (verdict.kind === 'mismatch') {
     content.warnings.push({ message: `${verdict.reason}. The model got it, but strict clients refuse it.` });
   }

@@ -1,8 +1,23 @@
-import { hasText } from '../base/content.ts';
+import { hasText, type Part, withStructuredText } from '../base/content.ts';
 import type { ToolResult } from '../mcp/repair/results.ts';
 
 /** Enough to tell a rendering of the data from a note such as "Found 20 issues". */
 const MAX_VALUES_CHECKED = 200;
+
+const SAME_DATA = '[the same data as in the content that follows]';
+
+/** Returns a result's parts, with its `structuredContent` as JSON if it has no text. */
+export function partsForModel({ parts, structuredContent }: ToolResult): Part[] {
+  const blobs = new Set(parts.flatMap((part) => (part.kind === 'other' && part.base64) || []));
+  if (blobs.size === 0 || structuredContent === undefined || hasText(parts)) {
+    return withStructuredText(parts, structuredContent);
+  }
+  // Some servers repeat an image or a PDF there, and the model can't read it as base64.
+  const text = JSON.stringify(structuredContent, (_, value: unknown) =>
+    typeof value === 'string' && blobs.has(value) ? SAME_DATA : value,
+  );
+  return [{ kind: 'text', text }, ...parts];
+}
 
 /**
  * A result that has text reaches the model without its `structuredContent`. Returns whether that
@@ -10,7 +25,13 @@ const MAX_VALUES_CHECKED = 200;
  */
 export function textLeavesOutData({ parts, structuredContent }: ToolResult): boolean {
   if (structuredContent === undefined || !hasText(parts)) return false;
-  const text = parts.map((part) => (part.kind === 'text' ? part.text : '')).join('\n');
+  const text = parts
+    .map((part) =>
+      part.kind === 'text'
+        ? part.text
+        : [part.base64, part.uri, part.name, part.description, part.mimeType].join('\n'),
+    )
+    .join('\n');
   const values = [...new Set(valuesIn(structuredContent))];
   const step = Math.ceil(values.length / MAX_VALUES_CHECKED);
   return values.some(

@@ -40,7 +40,7 @@ export class ConversationFile {
   /** The id of each exchange that history holds, in order. */
   readonly #ids: string[];
   readonly #calls: RestoredCall[];
-  #foundSaved: number;
+  #foundSaved: string[];
   #hasFile: boolean;
   /** Records that are waiting for the next write, such as those of one that failed. */
   #unwritten: ConversationRecord[] = [];
@@ -75,7 +75,7 @@ export class ConversationFile {
     };
     this.#ids = saved?.ids ?? [];
     this.#calls = saved?.calls ?? [];
-    this.#foundSaved = this.conversation.foundTools.size;
+    this.#foundSaved = [...this.conversation.foundTools];
     this.#hasFile = saved !== undefined;
   }
 
@@ -123,9 +123,10 @@ export class ConversationFile {
   }
 
   #totals({ usage, cost }: Spent): Totals {
-    const found = [...this.conversation.foundTools].slice(this.#foundSaved);
-    this.#foundSaved += found.length;
-    return { usage, cost, ...(found.length > 0 && { found }) };
+    const found = [...this.conversation.foundTools];
+    const isChanged = !isDeepStrictEqual(found, this.#foundSaved);
+    this.#foundSaved = found;
+    return { usage, cost, ...(isChanged && { found }) };
   }
 
   #write(): void {

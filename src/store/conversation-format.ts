@@ -21,7 +21,7 @@ export interface Header {
 export interface Totals {
   usage: Usage;
   cost?: number;
-  /** The tools that a search found for the first time, as `SERVER:NAME`. */
+  /** The tools that searches have found, as `SERVER:NAME`. Present if that changed. */
   found?: string[];
 }
 

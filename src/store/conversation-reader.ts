@@ -29,7 +29,7 @@ interface SavedExchange {
 /** Reads a conversation's file. Anything in it may have been damaged or edited, so each field is checked. */
 export async function readConversation(path: string): Promise<SavedConversation> {
   const saved = new Map<string, SavedExchange>();
-  const found = new Set<string>();
+  let foundTools: string[] = [];
   let header: Header | undefined;
   let spent = NOTHING_SPENT;
   let skippedLines = 0;
@@ -45,13 +45,13 @@ export async function readConversation(path: string): Promise<SavedConversation>
     else if (!record || record.type === 'exchange') skippedLines++;
 
     if (record?.type === 'exchange' || record?.type === 'usage') spent = addSpent(spent, spentIn(record));
-    for (const name of listOf(record?.found)) found.add(String(name));
+    if (Array.isArray(record?.found)) foundTools = record.found.map(String);
   }
   const kept = [...saved.values()];
   return {
     exchanges: toExchanges(kept),
     spent,
-    foundTools: [...found],
+    foundTools,
     ids: [...saved.keys()],
     calls: kept.flatMap(({ messages, record }) => restoreCalls(messages, record.calls)),
     skippedLines,

@@ -3,7 +3,7 @@ import { toPublicEvent } from '../../src/chat/events.ts';
 import { textLeavesOutData } from '../../src/chat/structured.ts';
 import { readToolResult } from '../../src/mcp/repair/results.ts';
 import { standIn } from '../support/cli.ts';
-import { callAll } from '../support/converse.ts';
+import { callAll, png } from '../support/converse.ts';
 import { call, lastResults, resultText, say, text, toolUse } from '../support/stand-in-api.ts';
 import { chatWith, savedIn, serverWith, toolNames } from './harness.ts';
 
@@ -82,6 +82,22 @@ test('content for the user alone reaches the user, and the model is told only th
 
   expect(resultsOf(api)).toEqual(['[Content for the user alone was shown to the user.]\nBoth']);
   expect(toPublicEvent(events.find(({ type }) => type === 'tool_result')).forUser).toEqual([text('Private')]);
+});
+
+test('an image that structuredContent repeats reaches the model once', async () => {
+  const { server } = await serverWith(ECHO());
+  const content = [{ type: 'image', mimeType: 'image/png', data: png(1, 1) }];
+  const api = await standIn([
+    call('echo', { content, structuredContent: { id: 7, data: png(1, 1) } }),
+    say('Done.'),
+  ]);
+
+  await chatWith(server, api).send('Go');
+
+  expect(lastResults(api.requests[1])[0].content).toMatchObject([
+    text('{"id":7,"data":"[the same data as in the content that follows]"}'),
+    { type: 'image' },
+  ]);
 });
 
 test('a wrong format is passed on with one warning; any other mismatch, or an error, is an error', async () => {

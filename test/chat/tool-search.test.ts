@@ -86,3 +86,25 @@ test.each([
 
   expect(searchTools(tools, phrase)[0].item.name).toBe(name);
 });
+
+test('found tools that outgrow the window make way for the latest, and one not yet found is not run', async () => {
+  const { server, calls } = await officeServer();
+  const searches = THINGS.map((thing) => toolUse('find_tools', { query: `share ${thing}` }));
+  const api = await standIn([say('Hello.'), call('get_photo'), { content: searches }, say('Found.')], {
+    windowTokens: 5000,
+  });
+  const { send, warnings } = chatWith(server, api, {
+    toolSearch: true,
+    instructions: false,
+    maxResultChars: 100,
+  });
+  await send('x'.repeat(4000));
+
+  expect((await send('Go')).outcome).toBe('answered');
+
+  expect(resultText(lastResults(api.requests[2])[0])).toContain('Search for it with find_tools');
+  expect(toolNames(api.requests.at(-1))).toContain('share_lesson');
+  expect(toolNames(api.requests.at(-1))).not.toContain('share_invoice');
+  expect(warnings().at(-1)).toContain('The tools that were found do not fit');
+  expect(calls()).toEqual([]);
+});

@@ -62,7 +62,7 @@ export function linkReader(links: Link[], servers: Server[], taken: Map<string, 
   return {
     definition: { name, description, input_schema: inputSchema },
     label: name,
-    isLocal: false,
+    purpose: 'read-links',
     needsApprovalAs(args): Owned<Tool> | undefined {
       const [server, ...others] = ownersOf(args);
       return server && others.length === 0 ? { server, item, label: name } : undefined;

@@ -11,15 +11,18 @@ export const OWN_SERVER = 'mcp-chat';
 export interface OwnTool {
   definition: Anthropic.Tool;
   label: string;
-  /** Whether it runs without asking any server. */
-  isLocal: boolean;
+  purpose: 'find-tools' | 'read-links';
   /** Returns the call as the approval rules should see it, if they apply to it. */
   needsApprovalAs?(args: JsonObject): Owned<Tool> | undefined;
   run(args: JsonObject, signal: AbortSignal): Promise<CheckedResult>;
 }
 
 export function isOwnTool(tool: object): tool is OwnTool {
-  return 'isLocal' in tool;
+  return 'purpose' in tool;
+}
+
+export function isToolFinder(tool: object | undefined): boolean {
+  return tool !== undefined && isOwnTool(tool) && tool.purpose === 'find-tools';
 }
 
 /** A server's tool keeps its name, and ours gives way. */

@@ -31,14 +31,18 @@ export function toolFinder(all: OfferedTools, found: Set<string>, withInstructio
       },
     },
     label: name,
-    isLocal: true,
+    purpose: 'find-tools',
     async run({ query }): Promise<CheckedResult> {
       if (typeof query !== 'string')
         throw new McpChatError('bad_arguments', `"query" must be a string. ${QUERY}`);
       const { searchTools } = await import('./search.ts');
       const matches = searchTools(tools, query).slice(0, MAX_FOUND);
       if (matches.length === 0) return textResult('No tool matches. Try other words.');
-      for (const tool of matches) found.add(fullName(tool));
+      // The best match goes last, because those at the front go first if the found tools outgrow a request.
+      for (const one of matches.map(fullName).reverse()) {
+        found.delete(one);
+        found.add(one);
+      }
       const lines = matches.map(
         ({ definition: { name, description = 'No description.' } }) =>
           `- ${name}: ${excerpt(description, 160)}`,

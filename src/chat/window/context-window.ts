@@ -2,12 +2,13 @@ import type Anthropic from '@anthropic-ai/sdk';
 import { type Excess, RequestTooLarge } from '../../claude/api-failure.ts';
 import { digest, type Message, type ModelInput } from '../../claude/request.ts';
 import { type Exchange, messagesOf } from '../conversation.ts';
+import { offerFewer, type ToolSearch } from '../tool-search/state.ts';
 import { totalTokens, usageOf } from '../usage.ts';
 import type { SummaryRequest } from './summary.ts';
 import { applyTrim, NO_TRIM } from './trim.ts';
 
 export interface WindowOptions extends SummaryRequest {
-  search: { isOn: boolean };
+  search: ToolSearch;
 }
 
 /** One for the earlier exchanges, and one for the turns of this query. */
@@ -72,15 +73,12 @@ export class ContextWindow {
       queryAt,
       trim: exchange.trim,
       canSummarise,
-      canSearch: !search.isOn,
+      search,
     });
     if (!plan) return false;
 
-    if (plan.kind === 'tool-search') {
-      search.isOn = true;
-      const message =
-        'The tools alone do not fit in a request, so the model now searches for those that it needs.';
-      emit({ type: 'warning', message });
+    if (plan.kind === 'fewer-tools') {
+      emit({ type: 'warning', message: offerFewer(search) });
       return true;
     }
     const { describeTrim } = await import('./describe.ts');

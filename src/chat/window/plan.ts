@@ -2,6 +2,7 @@ import type { Excess } from '../../claude/api-failure.ts';
 import { mediaIn } from '../../claude/media.ts';
 import type { Message, ModelInput } from '../../claude/request.ts';
 import { estimateTokens } from '../../claude/tokens.ts';
+import { canOfferFewer, type ToolSearch } from '../tool-search/state.ts';
 import { cutNewest, leaveOutOldest, type Measure } from './shrink.ts';
 import { applyTrim, resultsIn, type Trim } from './trim.ts';
 
@@ -14,11 +15,11 @@ export interface Situation {
   queryAt: number;
   trim: Trim;
   canSummarise: boolean;
-  canSearch: boolean;
+  search: ToolSearch;
 }
 
 export type Plan =
-  | { kind: 'tool-search' }
+  | { kind: 'fewer-tools' }
   | { kind: 'trim'; trim: Trim }
   /** Summarise the first `messages` messages, and trim the rest. */
   | { kind: 'summary'; trim: Trim; messages: number; maxTokens: number };
@@ -47,7 +48,7 @@ const MEASURES: Record<Excess['limit'], Measure> = {
 
 /** Returns the next step that makes a request smaller, or nothing if there is none left. */
 export function planRoom(situation: Situation): Plan | undefined {
-  const { excess, input, history, trim, canSearch } = situation;
+  const { excess, input, history, trim, search } = situation;
   const measure = MEASURES[excess.limit];
   const sizeOf = (candidate: Trim): number => measure(applyTrim(history, candidate));
   const size = measure(input.messages);
@@ -57,7 +58,7 @@ export function planRoom(situation: Situation): Plan | undefined {
   const olderSize = sizeOf(older);
   const leaveOut = olderSize < size ? ({ kind: 'trim', trim: older } as const) : undefined;
   if (leaveOut && !isKnown) return leaveOut;
-  if (!toolsFit && canSearch) return { kind: 'tool-search' };
+  if (!toolsFit && canOfferFewer(search)) return { kind: 'fewer-tools' };
 
   const newest = measure(input.messages.slice(-1));
   const rest = olderSize - newest;
@@ -81,7 +82,7 @@ export function planRoom(situation: Situation): Plan | undefined {
 /** Returns the room that the messages have. The refusal's figures turn our estimate into the API's count. */
 function roomFor(
   size: number,
-  { excess, input }: Situation,
+  { excess, input, search }: Situation,
 ): { room: number; isKnown: boolean; toolsFit: boolean } {
   const { limit, allowed } = excess;
   const offer = [input.system, input.tools];
@@ -92,7 +93,9 @@ function roomFor(
   return {
     room: isKnown ? fitting - fixed : size * GUESS,
     isKnown,
-    toolsFit: fixed < fitting * TOOLS_FIT || estimateTokens(input.tools) < MIN_SEARCHED_TOKENS,
+    toolsFit:
+      fixed < fitting * (search.isOn ? CROWDED : TOOLS_FIT) ||
+      estimateTokens(input.tools) < MIN_SEARCHED_TOKENS,
   };
 }
 
