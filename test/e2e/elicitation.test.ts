@@ -185,6 +185,18 @@ describe('--answer', () => {
   });
 });
 
+test('inspect shows a question whose call then failed', async () => {
+  const server = scriptedServer(
+    `{ tools: { risky: { run: () => ${QUESTION}.then(() => { throw { message: 'Not without a yes' } }) } } }`,
+  );
+
+  const { stdout } = await run(['shell', ...server.argv], { input: 'call risky\ninspect' });
+
+  expect(stdout).toMatch(
+    /The server asked\n {2}Sure\?\n {2}You declined\.\n\nNo result\n.*Not without a yes/,
+  );
+});
+
 test('a question out of the blue puts the line being typed aside, and brings it back', async () => {
   const server = scriptedServer('{}', `process.on('SIGUSR2', () => ${QUESTION})`);
   const terminal = atTerminal(['shell', ...server.argv]);

@@ -3,6 +3,7 @@ import { toCodedError } from '../../../base/errors.ts';
 import { formatDuration } from '../../../base/text.ts';
 import { describeRepair } from '../../../chat/arguments.ts';
 import type { Ending } from '../../../chat/results.ts';
+import { elicitationsOf } from '../../../mcp/errors.ts';
 import type { Elicitation } from '../../../mcp/options.ts';
 import { colouredJson } from '../../../terminal/json.ts';
 import { paragraph } from '../../../terminal/layout.ts';
@@ -60,7 +61,8 @@ function argumentSections(call: LoggedCall, width: number): Text[] {
 }
 
 function elicitationsIn(ending: Ending | undefined): Elicitation[] {
-  return ending && 'result' in ending ? (ending.result.elicitations ?? []) : [];
+  if (!ending) return [];
+  return ('result' in ending ? ending.result.elicitations : elicitationsOf(ending.failure)) ?? [];
 }
 
 function showElicitation({ request, answer, ambiguous }: Elicitation, width: number): Text {
