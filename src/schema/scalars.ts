@@ -1,6 +1,7 @@
 import { McpChatError } from '../base/errors.ts';
 import { type JsonObject, parseJson } from '../base/json.ts';
 import { excerpt } from '../base/text.ts';
+import { isExact } from './numbers.ts';
 import { branchesOf, choicesOf } from './outline.ts';
 
 const NUMERAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
@@ -28,10 +29,10 @@ function readAs(text: string, branch: JsonObject, name: string): unknown {
   }
   switch (branch.type) {
     case 'number':
-    case 'integer': {
-      const number = NUMERAL.test(text) ? exactNumber(text, `The value of ${name}`) : undefined;
-      return branch.type === 'number' || Number.isInteger(number) ? number : undefined;
-    }
+    case 'integer':
+      if (!NUMERAL.test(text)) return undefined;
+      if (!isExact(text)) throw losesDigits(text, `The value of ${name}`);
+      return branch.type === 'number' || Number.isInteger(Number(text)) ? Number(text) : undefined;
     case 'boolean':
       return /^(true|yes|y|false|no|n)$/i.test(text) ? /^[ty]/i.test(text) : undefined;
     default:
@@ -39,18 +40,10 @@ function readAs(text: string, branch: JsonObject, name: string): unknown {
   }
 }
 
-/** Refuses a number that JavaScript would round, such as a 64-bit id. `subject` starts the error's message. */
-export function exactNumber(numeral: string, subject: string): number {
-  const number = Number(numeral);
-  if (Number.isFinite(number) && significantDigits(String(number)) === significantDigits(numeral)) {
-    return number;
-  }
-  throw new McpChatError(
+/** The error for a number that JavaScript would round, such as a 64-bit id. `subject` starts its message. */
+export function losesDigits(numeral: string, subject: string): McpChatError {
+  return new McpChatError(
     'bad_arguments',
-    `${subject} would lose digits: ${excerpt(numeral, 40)} can only be sent as ${number}. Use fewer digits, or a string if the server takes one.`,
+    `${subject} would lose digits: ${excerpt(numeral, 40)} can only be sent as ${Number(numeral)}. Use fewer digits, or a string if the server takes one.`,
   );
-}
-
-function significantDigits(numeral: string): string | undefined {
-  return /[1-9](?:\d*[1-9])?/.exec(numeral.replace(/e.*|\./gi, ''))?.[0];
 }

@@ -1,17 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { referenceServer, run, scratchFolder } from '../support/cli.ts';
+import { run, scratchFolder } from '../support/cli.ts';
 import { folderWith, paste } from '../support/commands.ts';
+import { startEverything } from '../support/everything.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 
-const EVERYTHING = ['--', ...referenceServer('everything')];
-const DEMO = ['--demo'];
-
-describe.each([
+test.each([
   {
     name: 'server-everything',
-    server: EVERYTHING,
+    // Over HTTP, one process of this slow starter serves every case.
+    start: async () => ['--url', (await startEverything('streamableHttp')).url],
     cases: [
       ['tools', 'echo(message: string)\n  Echoes', 'tools.0.name', 'echo'],
       [
@@ -30,7 +29,7 @@ describe.each([
   },
   {
     name: 'the demo',
-    server: DEMO,
+    start: async () => ['--demo'],
     cases: [
       ['tools', 'get_alerts(state: string)', 'tools.length', 3],
       [
@@ -45,16 +44,17 @@ describe.each([
       ['prompt what_to_wear {"place":"Denver"}', 'Denver', 'messages.length', 1],
     ],
   },
-])('against $name', ({ server, cases }) => {
-  test.each(cases)('%s', async (line, shown, path, value) => {
+])('every subcommand works against $name', async ({ start, cases }) => {
+  const server = await start();
+  for (const [line, shown, path, value] of cases) {
     const [plain, strict] = await Promise.all(
       [[], ['--json', '--strict']].map((options) => run([...line.split(' '), ...options, ...server])),
     );
 
-    expect([plain.code, strict.code]).toEqual([0, 0]);
-    expect(plain.stdout).toMatch(shown);
-    expect(strict.json()).toHaveProperty(path, value);
-  });
+    expect([plain.code, strict.code], line).toEqual([0, 0]);
+    expect(plain.stdout, line).toMatch(shown);
+    expect(strict.json(), line).toHaveProperty(path, value);
+  }
 });
 
 test('100 tools in pages fit 80 columns, and --json has them as they were sent', async () => {

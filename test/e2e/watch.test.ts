@@ -47,7 +47,7 @@ test.each(WIDTHS)('edit, save, /retry, at %i columns', async (columns) => {
     /\n\nChanged: server\.mjs\nRestarted scripted\. Tools added: fresh\. Tools removed: old\. Tools changed: find\.\n {2}find: .*\[-vague-\]\s+\{\+precise\+\}\nQuery: \/ret$/s,
   );
   terminal.type('ry\r');
-  await terminal.shows(/precise\nFound\./);
+  await terminal.shows(/precise\n+Found\./);
   expect(api.requests[2].messages.map(({ content }) => content[0].text)).toEqual(['Hi', 'Hello.', 'Find it']);
   expect(api.requests[2].tools[0].description).toBe('precise');
   expect(server.pids()).toHaveLength(2);
@@ -148,7 +148,7 @@ test('warns of a build that is older than its source', async () => {
 
   terminal.write('server.ts', 'export {}');
 
-  await terminal.shows(/server\.mjs looks like a build, and is older than this change/);
+  await terminal.shows(/server\.mjs looks like a build,\sand\sis\solder\sthan\sthis\schange/);
 });
 
 test('a path that is not there is wrong usage', async () => {
@@ -194,23 +194,28 @@ test('a restart says what changed in parameters, prompts and instructions', asyn
 
 test('over HTTP, a save waits for the server to come back, even if it stops late', async () => {
   let version = '1.0.0';
+  let isDown = false;
   const handler = createMcpHandler(() => {
     const server = new McpServer({ name: 'remote', version });
     server.registerTool('find', { description: `As of ${version}` }, () => ({ content: [] }));
     return server;
   });
   const listener = getRequestListener((request) => handler.fetch(request), { overrideGlobalObjects: false });
-  const http = await serve(({ request, response }) => listener(request, response));
+  const http = await serve(({ request, response }) =>
+    isDown ? request.socket.destroy() : listener(request, response),
+  );
   const cwd = folderWith({ 'src/server.ts': '' });
   const terminal = atTerminal(['shell', '--watch', 'src', '--url', `${http.origin}/mcp`], { cwd });
   const lists = () => http.seen.filter(({ message }) => message?.method === 'tools/list').length;
   await terminal.ready();
 
-  await http.stop();
+  isDown = true;
   writeFileSync(join(cwd, 'src/server.ts'), '2');
-  await terminal.endsWith(/Reconnecting \d/);
+  await terminal.shows('Waiting for remote to come back.');
+  const attempts = http.seen.length;
+  await expect.poll(() => http.seen.length).toBeGreaterThan(attempts + 2);
   version = '2.0.0';
-  await http.resume();
+  isDown = false;
   await terminal.shows('Reconnected to remote, now version 2.0.0. Tools changed: find.');
 
   const before = lists();

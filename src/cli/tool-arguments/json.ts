@@ -1,7 +1,8 @@
 import { McpChatError, messageOf } from '../../base/errors.ts';
 import { MAX_DEPTH, nestsTooDeeply } from '../../base/json.ts';
 import { excerpt } from '../../base/text.ts';
-import { exactNumber } from '../../schema/scalars.ts';
+import { roundedNumberIn } from '../../schema/numbers.ts';
+import { losesDigits } from '../../schema/scalars.ts';
 
 export function badArguments(message: string): McpChatError {
   return new McpChatError('bad_arguments', message);
@@ -16,7 +17,7 @@ export function exactJson(text: string, subject: string, hint: string): unknown 
     throw badArguments(`${subject} is not valid JSON: ${excerpt(messageOf(error), 120)}. ${hint}`);
   }
   if (nestsTooDeeply(value)) throw badArguments(`${subject} nests more than ${MAX_DEPTH} levels deep.`);
-  const outsideStrings = text.replace(/\\./g, '').replace(/"[^"]*"/g, '');
-  for (const [numeral] of outsideStrings.matchAll(/-?\d[\d.e+-]*/gi)) exactNumber(numeral, subject);
+  const rounded = roundedNumberIn(text);
+  if (rounded !== undefined) throw losesDigits(rounded, subject);
   return value;
 }

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { Queue } from '../../base/waiting.ts';
 import type { CommandContext } from '../context/context.ts';
+import { isRemote } from '../explorer/command.ts';
 import { reload } from '../explorer/reload.ts';
 import { describeSave, type Watcher, watchForSaves } from './saves.ts';
 import { staleBuild } from './stale-build.ts';
@@ -58,6 +59,9 @@ async function restart(files: string[], context: CommandContext, signal: AbortSi
       );
     }
   }
+  // No spinner is drawn while the prompt is open, and this wait can be long.
+  const remote = context.servers.filter(isRemote).map(({ name }) => name);
+  if (remote.length > 0) terminal.notice(`Waiting for ${remote.join(', ')} to come back.`);
   context.serverOutput.startAfresh();
   const { text } = await reload(context, signal, true);
   if (!signal.aborted) terminal.print(text ?? 'Waiting for the next save.');

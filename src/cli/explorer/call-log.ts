@@ -1,1 +1,0 @@
-export * from './calls/call-log.ts';
