@@ -80,7 +80,7 @@ async function printFailureAsJson(
     jsonl: ours.includes('--jsonl'),
   };
   if (!json && !jsonl) return;
-  const { NO_USAGE } = await import('../chat/reply.ts');
+  const { NO_USAGE } = await import('../chat/usage.ts');
   const outcome = error.code === 'cancelled' ? 'cancelled' : 'failed';
   const query = (print !== undefined || jsonl) && { outcome, text: '', toolCalls: [], usage: NO_USAGE };
   const document = { ...query, error: errorAsJson(error) };
