@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Anthropic, APIError } from '@anthropic-ai/sdk';
+import { APIError } from '@anthropic-ai/sdk';
 import { rootCauseOf } from '../base/errors.ts';
 import { isObject, listOf } from '../base/json.ts';
 import { count } from '../base/text.ts';
@@ -93,7 +93,8 @@ export class Claude {
     };
     const received = await this.#api.send(body, { signal, emit, onAccepted });
     this.#record('reply', received.reply);
-    explainStop(received.reply, emit);
+    const explanation = received.reply.stop_details?.explanation;
+    if (explanation) emit({ type: 'warning', message: explanation });
     const cost = isGateway(credentials) ? undefined : costOf(request.model, received.reply.usage);
     return { ...received, thinking, cost, leftOut: new Set(leftOut.keys()) };
   }
@@ -147,12 +148,6 @@ export class Claude {
       data,
     });
   }
-}
-
-function explainStop({ stop_reason, stop_details }: Anthropic.Message, emit: ReplyHooks['emit']): void {
-  if (stop_reason === 'model_context_window_exceeded') {
-    emit({ type: 'warning', message: "The model's context window is full.", advice: ['smaller-request'] });
-  } else if (stop_details?.explanation) emit({ type: 'warning', message: stop_details.explanation });
 }
 
 function describe(error: unknown): unknown {

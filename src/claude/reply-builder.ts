@@ -1,8 +1,8 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { isObject, type JsonObject, nestsTooDeeply, parseJson } from '../base/json.ts';
 import { excerpt } from '../base/text.ts';
+import { roundedNumberIn } from '../schema/numbers.ts';
 import type { Replied, ReplyEvent } from './model.ts';
-import { roundedNumberIn } from './numbers.ts';
 
 export type Emit = (event: ReplyEvent) => void;
 export type Received = Pick<Replied, 'reply' | 'unsendable'>;
