@@ -66,12 +66,6 @@ export class StdioTransport extends BaseTransport {
     this.ignoredEndOfInput = !(await this.#process.stop(this.context.options.exitGraceMs));
   }
 
-  /** The handshake is over. Stderr is a pipe of its own, so what the server wrote before may still be unread. */
-  override setProtocolVersion(version: string): void {
-    super.setProtocolVersion(version);
-    setImmediate(() => this.#probeStderr.end());
-  }
-
   loss(code: 'connect' | 'server'): ExitError | undefined {
     if (this.#death === undefined) return undefined;
     const when = code === 'connect' ? ' before it could be connected to' : '';
@@ -86,7 +80,7 @@ export class StdioTransport extends BaseTransport {
 
   protected override receiveAnswer(id: RequestId | undefined, answer: JsonObject): void {
     const meant = id ?? (this.#probe || !answer.error ? undefined : this.#soleRequest());
-    if (!this.#probe?.observe(id, answer)) this.#probe = undefined;
+    if (this.#probe && !this.#probe.observe(id, answer)) this.#endProbe();
     if (id !== undefined) this.#justNotified = false;
     super.receiveAnswer(meant, answer);
   }
@@ -105,12 +99,18 @@ export class StdioTransport extends BaseTransport {
     this.#probe = new ProbeMonitor(probe, {
       send: (nudge) => void this.send(nudge),
       giveUp: (id, how) => {
-        this.#probe = undefined;
+        this.#endProbe();
         const message = `It ${how} server/discover, so we went on with initialize.`;
         this.report('probe-ignored', message);
         this.fail(id, 'Method not found', METHOD_NOT_FOUND);
       },
     });
+  }
+
+  #endProbe(): void {
+    this.#probe = undefined;
+    // Stderr is a pipe of its own, so what the server wrote just before its answer may still be unread.
+    setImmediate(() => this.#probeStderr.end());
   }
 
   #onStdout(line: string): void {
