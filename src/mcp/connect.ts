@@ -8,7 +8,7 @@ import type { Connection } from './connection.ts';
 import type { ServerContext } from './context.ts';
 import { isBug, isUnreachable } from './errors.ts';
 import type { Protocol } from './options.ts';
-import { checkRoots } from './roots.ts';
+import { checkRoots } from './client/roots.ts';
 import { ServerProcess } from './stdio/process.ts';
 import { ExitError } from './stdio/stderr.ts';
 import { StdioTransport } from './stdio/transport.ts';

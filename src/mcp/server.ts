@@ -10,12 +10,12 @@ import { McpChatError } from '../base/errors.ts';
 import type { Finding } from '../base/findings.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isToolEnabled, type ServerSpec } from '../config/server-spec.ts';
-import { sendCall } from './call.ts';
+import { sendCall } from './tools/call.ts';
 import { ServerContext } from './context.ts';
 import { keepElicitations, RpcError } from './errors.ts';
 import type { Listing } from './lists.ts';
 import type { Elicitation, Handshake, ServerOptions } from './options.ts';
-import { OutputSchemas, type OutputVerdict } from './output-schemas.ts';
+import { OutputSchemas, type OutputVerdict } from './tools/output-schemas.ts';
 import { originalOf } from './repair/answers.ts';
 import { withExactNumbers } from './repair/numbers.ts';
 import {
@@ -28,7 +28,7 @@ import {
 } from './repair/results.ts';
 import type { CallOptions, RequestSettings } from './running-request.ts';
 import { Supervisor } from './supervisor.ts';
-import { ToolCache } from './tool-cache.ts';
+import { ToolCache } from './tools/cache.ts';
 
 /** The call's headers don't fit the tool's `x-mcp-header` marks, so it did not run. */
 const HEADER_MISMATCH = -32020;

@@ -1,8 +1,8 @@
 import type { Tool } from '@modelcontextprotocol/client';
-import { isObject, type JsonObject } from '../base/json.ts';
-import type { Connection } from './connection.ts';
-import { originalOf } from './repair/answers.ts';
-import type { RunningRequest } from './running-request.ts';
+import { isObject, type JsonObject } from '../../base/json.ts';
+import type { Connection } from '../connection.ts';
+import { originalOf } from '../repair/answers.ts';
+import type { RunningRequest } from '../running-request.ts';
 
 /** Sends `tools/call`, and returns the result as the server sent it. If that is a task, it waits for its end. */
 export async function sendCall(
@@ -27,6 +27,6 @@ export async function sendCall(
     ? result.resultType === 'task' && result
     : result.content === undefined && result.task;
   if (!isObject(task)) return result;
-  const { runTask } = await import('./tasks/run.ts');
+  const { runTask } = await import('../tasks/run.ts');
   return runTask(task, connection, request);
 }

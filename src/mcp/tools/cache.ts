@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Tool } from '@modelcontextprotocol/client';
-import { toCodedError } from '../base/errors.ts';
-import { untilAborted } from '../base/waiting.ts';
-import type { Connection } from './connection.ts';
-import type { ServerContext } from './context.ts';
-import type { Listing } from './lists.ts';
-import type { ServerOffer } from './options.ts';
-import type { RunningRequest } from './running-request.ts';
-import type { Supervisor } from './supervisor.ts';
+import { toCodedError } from '../../base/errors.ts';
+import { untilAborted } from '../../base/waiting.ts';
+import type { Connection } from '../connection.ts';
+import type { ServerContext } from '../context.ts';
+import type { Listing } from '../lists.ts';
+import type { ServerOffer } from '../options.ts';
+import type { RunningRequest } from '../running-request.ts';
+import type { Supervisor } from '../supervisor.ts';
 
 /** A list that was fetched this recently, for the greeting, will do for the first query. */
 const JUST_FETCHED_MS = 1000;
@@ -97,7 +97,7 @@ export class ToolCache {
     { options }: RunningRequest,
     wasAnnounced: boolean,
   ): Promise<Listing<Tool>> {
-    const { listTools } = await import('./lists.ts');
+    const { listTools } = await import('../lists.ts');
     const before = this.#fetched;
     if (this.#context.options.followChanges) connection.followToolChanges();
     const mayBeReplaced = before?.connection === connection && connection.transport.isStateless;

@@ -1,6 +1,6 @@
 import type { ElicitRequestParams, ElicitResult } from '@modelcontextprotocol/client';
-import type { ServerContext } from './context.ts';
-import type { RunningRequest } from './running-request.ts';
+import type { ServerContext } from '../context.ts';
+import type { RunningRequest } from '../running-request.ts';
 
 /**
  * Puts a server's question to the user, and records it with the call that it belongs to. Unless that

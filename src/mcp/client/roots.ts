@@ -1,8 +1,8 @@
 import { basename, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { ListRootsResult } from '@modelcontextprotocol/client';
-import { McpChatError } from '../base/errors.ts';
-import { statOf } from './stdio/launch/programs.ts';
+import { McpChatError } from '../../base/errors.ts';
+import { statOf } from '../stdio/launch/programs.ts';
 
 /** A server would skip a root that is not there, and may then work in some other folder. */
 export function checkRoots(folders: string[] = []): void {
