@@ -99,6 +99,7 @@ export class Connection {
     const answer = await (this.isModern
       ? client.discover(options)
       : client.request({ method: 'initialize', params }, options));
+    if (!this.isModern) await client.notification({ method: 'notifications/initialized' });
     const info = this.isModern ? answer._meta?.[SERVER_INFO_META_KEY] : answer.serverInfo;
     const { capabilities, instructions } = answer;
     this.handshake = {

@@ -2,42 +2,27 @@ import type {
   CompleteRequestParams,
   Implementation,
   Prompt,
+  RequestOptions,
   Resource,
   ResourceTemplateType,
   Tool,
 } from '@modelcontextprotocol/client';
-import { McpChatError } from '../base/errors.ts';
 import type { Finding } from '../base/findings.ts';
 import type { JsonObject } from '../base/json.ts';
-import { isToolEnabled, type ServerSpec } from '../config/server-spec.ts';
-import { sendCall } from './tools/call.ts';
+import type { ServerSpec } from '../config/server-spec.ts';
+import type { Connection } from './connection.ts';
 import { ServerContext } from './context.ts';
-import { keepElicitations, RpcError } from './errors.ts';
 import type { Listing } from './lists.ts';
-import type { Elicitation, Handshake, ServerOptions } from './options.ts';
-import { OutputSchemas, type OutputVerdict } from './tools/output-schemas.ts';
+import type { Handshake, ServerOptions } from './options.ts';
 import { originalOf } from './repair/answers.ts';
-import { withExactNumbers } from './repair/numbers.ts';
-import {
-  type Contents,
-  type PromptResult,
-  readPromptResult,
-  readResourceResult,
-  readToolResult,
-  type ToolResult,
-} from './repair/results.ts';
-import type { CallOptions, RequestSettings } from './running-request.ts';
+import { type Contents, type PromptResult, readPromptResult, readResourceResult } from './repair/results.ts';
+import type { CallOptions } from './running-request.ts';
 import { Supervisor } from './supervisor.ts';
 import { ToolCache } from './tools/cache.ts';
+import { type CheckedResult, ToolCaller } from './tools/caller.ts';
+import type { OutputSchemas } from './tools/output-schemas.ts';
 
-/** The call's headers don't fit the tool's `x-mcp-header` marks, so it did not run. */
-const HEADER_MISMATCH = -32020;
-
-export interface CheckedResult extends ToolResult {
-  verdict: OutputVerdict;
-  /** The questions that the server asked while the call ran. */
-  elicitations?: Elicitation[];
-}
+export type { CheckedResult };
 
 /** One MCP server, however many processes or connections it takes to keep talking to it. */
 export class Server {
@@ -45,6 +30,7 @@ export class Server {
   readonly toolCache: ToolCache;
   readonly #context: ServerContext;
   readonly #supervisor: Supervisor;
+  readonly #caller: ToolCaller;
 
   constructor(
     readonly spec: ServerSpec,
@@ -53,7 +39,8 @@ export class Server {
     this.#context = new ServerContext(spec, options);
     this.#supervisor = new Supervisor(this.#context);
     this.toolCache = new ToolCache(this.#supervisor, this.#context);
-    this.outputSchemas = new OutputSchemas(this.#context.report);
+    this.#caller = new ToolCaller(this.#supervisor, this.#context, this.toolCache);
+    this.outputSchemas = this.#caller.outputSchemas;
   }
 
   /** Its key in a config file, or else the name that it gives itself. */
@@ -97,106 +84,43 @@ export class Server {
     return this.toolCache.get(signal);
   }
 
+  callTool(tool: Tool, args: JsonObject, options: CallOptions = {}): Promise<CheckedResult> {
+    return this.#caller.call(tool, args, options);
+  }
+
   async prompts(signal?: AbortSignal): Promise<Listing<Prompt>> {
-    const { listPrompts } = await import('./lists.ts');
-    return this.#supervisor.request((connection, { options }) => listPrompts(connection, options), {
-      signal,
-    });
+    return this.#request(signal, (await import('./lists.ts')).listPrompts);
   }
 
   async resources(signal?: AbortSignal): Promise<Listing<Resource>> {
-    const { listResources } = await import('./lists.ts');
-    return this.#supervisor.request((connection, { options }) => listResources(connection, options), {
-      signal,
-    });
+    return this.#request(signal, (await import('./lists.ts')).listResources);
   }
 
   async templates(signal?: AbortSignal): Promise<Listing<ResourceTemplateType>> {
-    const { listTemplates } = await import('./lists.ts');
-    return this.#supervisor.request((connection, { options }) => listTemplates(connection, options), {
-      signal,
-    });
-  }
-
-  async callTool(tool: Tool, args: JsonObject, options: CallOptions = {}): Promise<CheckedResult> {
-    if (!isToolEnabled(this.spec, tool.name)) {
-      throw new McpChatError(
-        'unknown_tool',
-        `The tool ${tool.name} is switched off in the server's config file.`,
-      );
-    }
-    const settings = { ...options, elicitations: [] };
-    try {
-      return await this.#call(tool, args, settings).catch(async (error: unknown) => {
-        if (
-          !(
-            error instanceof RpcError &&
-            error.rpcCode === HEADER_MISMATCH &&
-            this.#supervisor.connection?.isModern
-          )
-        )
-          throw error;
-        this.toolCache.expire();
-        const current = (await this.tools(options.signal)).entries.find(({ name }) => name === tool.name);
-        if (!current) throw error;
-        return this.#call(current, args, settings);
-      });
-    } catch (error) {
-      keepElicitations(error, settings.elicitations);
-      throw error;
-    }
+    return this.#request(signal, (await import('./lists.ts')).listTemplates);
   }
 
   readResource(uri: string, signal?: AbortSignal): Promise<Contents> {
-    return this.#supervisor.request(
-      async ({ client, meta }, { options }) => {
-        const result = await client.readResource({ ...meta, uri }, options);
-        return readResourceResult(originalOf(result), this.#complainOf());
-      },
-      { signal },
-    );
+    return this.#request(signal, async ({ client, meta }, options) => {
+      const result = await client.readResource({ ...meta, uri }, options);
+      return readResourceResult(originalOf(result), this.#context.report);
+    });
   }
 
   getPrompt(name: string, args: Record<string, string>, signal?: AbortSignal): Promise<PromptResult> {
-    return this.#supervisor.request(
-      async ({ client, meta }, { options }) => {
-        const result = await client.getPrompt({ ...meta, name, arguments: args }, options);
-        return readPromptResult(originalOf(result), this.#complainOf());
-      },
-      { signal },
-    );
+    return this.#request(signal, async ({ client, meta }, options) => {
+      const result = await client.getPrompt({ ...meta, name, arguments: args }, options);
+      return readPromptResult(originalOf(result), this.#context.report);
+    });
   }
 
   async complete(params: CompleteRequestParams, signal: AbortSignal): Promise<string[]> {
     if (!this.handshake.capabilities.completions) return [];
-    const result = await this.#supervisor.request(
-      ({ client }, { options }) => client.complete(params, options),
-      { signal },
-    );
+    const result = await this.#request(signal, ({ client }, options) => client.complete(params, options));
     return result.completion.values;
   }
 
-  async #call(tool: Tool, args: JsonObject, settings: RequestSettings): Promise<CheckedResult> {
-    const raw = await this.#supervisor.request(
-      (connection, request) => sendCall(tool, args, connection, request),
-      settings,
-    );
-    const result = await withExactNumbers(
-      readToolResult(raw, this.#complainOf(tool.name)),
-      tool.name,
-      this.#context.report,
-    );
-    const verdict = await this.outputSchemas.check(tool, result);
-    this.#context.throwListenerError();
-    return { ...result, verdict, elicitations: settings.elicitations };
-  }
-
-  #complainOf(tool?: string): (problem: string) => void {
-    return (problem) =>
-      this.#context.report({
-        rule: 'result-malformed',
-        tool,
-        message: `In a result, ${problem}. We used what we could.`,
-      });
+  #request<T>(signal: AbortSignal | undefined, send: (connection: Connection, options: RequestOptions) => Promise<T>): Promise<T> {
+    return this.#supervisor.request((connection, { options }) => send(connection, options), { signal });
   }
 }

@@ -33,6 +33,7 @@ const taskServer = (modern: boolean) =>
       on: {
         'tasks/get'() {
           state = states.length > 1 ? states.shift() : states[0];
+          if (state.lost) throw state.lost;
           if (state.progress) notify('notifications/progress', { progressToken: token, progress: state.progress });
           return { ...base, ...state };
         },
@@ -99,11 +100,15 @@ describe.each([
     expect(script.received('tasks/cancel')).toEqual([]);
     expect(await messageAfter({ status: 'paused' })).toContain('unknown status "paused"');
 
+    const lost = { code: -32020, message: 'Header mismatch' };
+    expect(await messageAfter({ lost })).toMatch(/lost track of the task.*may have run/);
+    expect(script.received('tools/call')).toHaveLength(4);
+
     const stop = new AbortController();
     const onProgress = ({ message }) => message === 'For ever' && stop.abort();
     const stopped = await errorOf(call('slow', { states: [working('For ever')] }, { signal: stop.signal, onProgress }));
     expect(stopped.code).toBe('cancelled');
-    await expect.poll(() => script.received('tasks/cancel').map(({ params }) => params.taskId)).toEqual(['t1', 't1']);
+    await expect.poll(() => script.received('tasks/cancel').map(({ params }) => params.taskId)).toEqual(['t1', 't1', 't1']);
   });
 });
 

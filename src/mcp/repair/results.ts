@@ -1,4 +1,5 @@
 import type { Part } from '../../base/content.ts';
+import type { Report } from '../../base/findings.ts';
 import { isObject, type JsonObject, listOf } from '../../base/json.ts';
 
 export interface Contents {
@@ -22,7 +23,8 @@ type Complain = (problem: string) => void;
 
 const TYPES_WITHOUT_TEXT = ['image', 'audio', 'resource_link'];
 
-export function readToolResult(raw: JsonObject, complain: Complain): ToolResult {
+export function readToolResult(raw: JsonObject, report: Report, tool?: string): ToolResult {
+  const complain = complainTo(report, tool);
   const { content, isError, structuredContent } = raw;
   if (isError !== undefined && typeof isError !== 'boolean') complain('isError is not a boolean');
   // Official clients do without `content` when there is `structuredContent`.
@@ -35,14 +37,16 @@ export function readToolResult(raw: JsonObject, complain: Complain): ToolResult 
   };
 }
 
-export function readResourceResult(raw: JsonObject, complain: Complain): Contents {
+export function readResourceResult(raw: JsonObject, report: Report): Contents {
+  const complain = complainTo(report);
   return {
     raw,
     parts: listIn('contents', raw.contents, complain).map((resource) => readResource(resource, complain)),
   };
 }
 
-export function readPromptResult(raw: JsonObject, complain: Complain): PromptResult {
+export function readPromptResult(raw: JsonObject, report: Report): PromptResult {
+  const complain = complainTo(report);
   const messages = listIn('messages', raw.messages, complain).filter(isObject);
   return {
     raw,
@@ -51,6 +55,10 @@ export function readPromptResult(raw: JsonObject, complain: Complain): PromptRes
       parts: listOf(content ?? []).map((block) => readBlock(block, complain)),
     })),
   };
+}
+
+function complainTo(report: Report, tool?: string): Complain {
+  return (problem) => report({ rule: 'result-malformed', tool, message: `In a result, ${problem}. We used what we could.` });
 }
 
 function readBlock(block: unknown, complain: Complain): Part {

@@ -4,6 +4,7 @@ import { McpChatError } from '../../base/errors.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { excerpt } from '../../base/text.ts';
 import type { Connection } from '../connection.ts';
+import { mayHaveRun } from '../errors.ts';
 import { originalOf } from '../repair/answers.ts';
 import type { RunningRequest } from '../running-request.ts';
 
@@ -55,7 +56,13 @@ export class Task {
   }
 
   async poll(): Promise<void> {
-    this.#update(await this.send('tasks/get'));
+    const state = await this.send('tasks/get').catch(async (thrown: unknown) => {
+      if (this.request.signal.aborted || !this.connection.isOpen) throw thrown;
+      // This error is not the call's own answer, and the task may still be running.
+      const { code, message } = await this.connection.explain(thrown, this.request);
+      throw code === 'internal' ? thrown : mayHaveRun(new McpChatError(code, `We lost track of the task. ${message}`));
+    });
+    this.#update(state);
   }
 
   /** Waits for as long as the server suggests, but not so long that its silence would be a timeout. */

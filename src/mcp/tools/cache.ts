@@ -4,6 +4,7 @@ import { toCodedError } from '../../base/errors.ts';
 import { untilAborted } from '../../base/waiting.ts';
 import type { Connection } from '../connection.ts';
 import type { ServerContext } from '../context.ts';
+import { isBug } from '../errors.ts';
 import type { Listing } from '../lists.ts';
 import type { ServerOffer } from '../options.ts';
 import type { RunningRequest } from '../running-request.ts';
@@ -100,11 +101,13 @@ export class ToolCache {
     const { listTools } = await import('../lists.ts');
     const before = this.#fetched;
     if (this.#context.options.followChanges) connection.followToolChanges();
-    const mayBeReplaced = before?.connection === connection && connection.transport.isStateless;
-    const [listing] = await Promise.all([
-      listTools(connection, options),
-      mayBeReplaced && connection.renewHandshake(options),
-    ]);
+    if (before?.connection === connection && connection.transport.isStateless) {
+      // If the server is down, the list will fail too. If it only refuses a second handshake, the first still holds.
+      await connection.renewHandshake(options).catch((error: unknown) => {
+        if (isBug(error)) throw error;
+      });
+    }
+    const listing = await listTools(connection, options);
 
     const isSame =
       before !== undefined && isDeepStrictEqual(byName(before.offer.tools), byName(listing.entries));
