@@ -12,9 +12,9 @@ import type { JsonObject } from '../base/json.ts';
 import { excerpt } from '../base/text.ts';
 import { untilAborted } from '../base/waiting.ts';
 import { CLIENT_INFO, capabilitiesOf, createClient } from './client/create.ts';
+import { elicit } from './client/elicit.ts';
 import type { ServerContext } from './context.ts';
 import { NO_SDK_TIMEOUT } from './deadlines.ts';
-import { elicit } from './client/elicit.ts';
 import { isBug, mayHaveRun, RpcError } from './errors.ts';
 import type { Handshake, Protocol } from './options.ts';
 import type { RunningRequest } from './running-request.ts';
@@ -119,7 +119,7 @@ export class Connection {
     }
     if (error instanceof ProtocolError && error.code !== FAILED_ON_OUR_SIDE) return new RpcError(error);
     const loss = this.transport.loss('server');
-    if (loss) return request.isToolCall ? mayHaveRun(loss) : loss;
+    if (loss) return request.settings.toolCall ? mayHaveRun(loss) : loss;
     return new McpChatError('server', excerpt(rootCauseOf(error), 500), { cause: error });
   }
 }

@@ -38,7 +38,14 @@ export function isUnreachable(error: unknown): boolean {
 
 /** For a tool call that was sent and never answered. Without this, a model would simply call again. */
 export function mayHaveRun(error: McpChatError): McpChatError {
-  const note = 'The call may have run.';
+  return withNote(error, 'The call may have run.');
+}
+
+export function didNotRun(error: McpChatError): McpChatError {
+  return withNote(error, 'The call did not run.');
+}
+
+function withNote(error: McpChatError, note: string): McpChatError {
   if (error instanceof ExitError) return new ExitError(error.code, `${error.summary} ${note}`, error.stderr);
   return new McpChatError(error.code, `${error.message} ${note}`, { cause: error, advice: error.advice });
 }

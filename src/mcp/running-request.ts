@@ -15,7 +15,7 @@ export interface CallOptions {
 
 export interface RequestSettings extends CallOptions {
   /** Given for a tool call alone. It collects the questions that the server asks while the call runs. */
-  elicitations?: Elicitation[];
+  toolCall?: { elicitations: Elicitation[] };
 }
 
 let nextToken = 1;
@@ -44,10 +44,6 @@ export class RunningRequest {
   /** For the SDK, which tells the server when the signal aborts. */
   get options(): RequestOptions {
     return { signal: this.signal, timeout: NO_SDK_TIMEOUT };
-  }
-
-  get isToolCall(): boolean {
-    return this.settings.elicitations !== undefined;
   }
 
   get hasProgress(): boolean {

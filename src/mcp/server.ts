@@ -120,7 +120,10 @@ export class Server {
     return result.completion.values;
   }
 
-  #request<T>(signal: AbortSignal | undefined, send: (connection: Connection, options: RequestOptions) => Promise<T>): Promise<T> {
+  #request<T>(
+    signal: AbortSignal | undefined,
+    send: (connection: Connection, options: RequestOptions) => Promise<T>,
+  ): Promise<T> {
     return this.#supervisor.request((connection, { options }) => send(connection, options), { signal });
   }
 }

@@ -4,11 +4,9 @@ import { anySignal, cancelled, untilAborted } from '../base/waiting.ts';
 import { connect } from './connect.ts';
 import type { Connection } from './connection.ts';
 import type { ServerContext } from './context.ts';
-import { mayHaveRun } from './errors.ts';
+import { didNotRun, mayHaveRun } from './errors.ts';
 import { type RequestSettings, RunningRequest } from './running-request.ts';
 import { SessionExpired } from './transport.ts';
-
-export type { CallOptions } from './running-request.ts';
 
 /** Restarts in a row, with no tool call answered in between, before a server is given up on. */
 const MAX_RESTARTS = 3;
@@ -38,17 +36,13 @@ export class Supervisor {
 
   /** A request that the server may have acted on is never repeated. */
   async request<T>(send: Send<T>, settings: RequestSettings = {}): Promise<T> {
-    const connection = await untilAborted(this.#openConnection(), settings.signal);
+    const connection = await this.#connectionFor(settings);
     try {
       return await this.#sendOnce(connection, send, settings);
     } catch (error) {
       if (!(error instanceof SessionExpired)) throw error;
       await connection.transport.close();
-      return await this.#sendOnce(
-        await untilAborted(this.#openConnection(), settings.signal),
-        send,
-        settings,
-      );
+      return await this.#sendOnce(await this.#connectionFor(settings), send, settings);
     } finally {
       this.#context.throwListenerError();
     }
@@ -64,14 +58,23 @@ export class Supervisor {
     const request = new RunningRequest(this.#context, settings, this.#closed.signal);
     try {
       const answer = await send(connection, request);
-      if (request.isToolCall) this.#restarts = 0;
+      if (settings.toolCall) this.#restarts = 0;
       return answer;
     } catch (error) {
       const { timeout } = request;
-      if (timeout) throw request.isToolCall ? mayHaveRun(timeout) : timeout;
+      if (timeout) throw settings.toolCall ? mayHaveRun(timeout) : timeout;
       throw request.signal.aborted ? cancelled() : await connection.explain(error, request);
     } finally {
       request.end();
+    }
+  }
+
+  async #connectionFor({ signal, toolCall }: RequestSettings): Promise<Connection> {
+    try {
+      return await untilAborted(this.#openConnection(), signal);
+    } catch (error) {
+      const failedToConnect = error instanceof McpChatError && error.code === 'connect';
+      throw failedToConnect && toolCall ? didNotRun(error) : error;
     }
   }
 

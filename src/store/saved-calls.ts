@@ -13,7 +13,7 @@ import type { Block } from '../claude/blocks.ts';
 import type { Message } from '../claude/request.ts';
 import { elicitationsOf, keepElicitations } from '../mcp/errors.ts';
 import type { Elicitation } from '../mcp/options.ts';
-import type { OutputVerdict } from '../mcp/tools/output-schemas.ts';
+import type { OutputVerdict } from '../mcp/output-schemas.ts';
 import { readResourceResult, readToolResult } from '../mcp/repair/results.ts';
 
 /** A call from a saved conversation. It has no `ending` if that was too large to save, or was saved by 0.1. */

@@ -48,8 +48,14 @@ test('gives instructions, templates, progress, logs, warnings and the data of an
   await server.callTool('works', {}, { onProgress });
   expect(onProgress.mock.calls).toEqual([[{ progress: 1, total: 2 }], [{ progress: 2, total: 2 }]]);
   expect(onLog.mock.calls).toEqual([[{ level: 'error', text: '{"disk":null}', data: { disk: null } }]]);
-  expect(onWarning.mock.calls).toContainEqual([expect.stringContaining('tool works: In a result, content is not an array')]);
-  expect(await errorOf(server.callTool('refuses'))).toMatchObject({ code: 'server', rpcCode: -32602, data: { field: 'id' } });
+  expect(onWarning.mock.calls).toContainEqual([
+    expect.stringContaining('tool works: In a result, content is not an array'),
+  ]);
+  expect(await errorOf(server.callTool('refuses'))).toMatchObject({
+    code: 'server',
+    rpcCode: -32602,
+    data: { field: 'id' },
+  });
   expect(await errorOf(server.callTool('works', { id: 1n }))).toMatchObject({ code: 'bad_arguments' });
 
   const mine = new Error('My assertion');
@@ -64,7 +70,9 @@ test('a signal and a timeout each cancel a call on the server', async () => {
   const server = await open({ ...spec, timeout: 2 });
   const stop = new AbortController();
 
-  const stopped = await errorOf(server.callTool('hangs', {}, { signal: stop.signal, onProgress: () => stop.abort() }));
+  const stopped = await errorOf(
+    server.callTool('hangs', {}, { signal: stop.signal, onProgress: () => stop.abort() }),
+  );
   const late = await errorOf(server.callTool('hangs'));
 
   expect([stopped.code, late.code]).toEqual(['cancelled', 'timeout']);
@@ -84,9 +92,14 @@ test.each([
 
   expect(server.protocolVersion).toBe(version);
   expect(onElicit.mock.calls).toMatchObject([[{ message: 'Who are you?' }]]);
-  expect(JSON.parse(content[0].text)).toEqual([{ action: 'accept', content: { email: 'a@example.com', plan: 'p1' } }]);
+  expect(JSON.parse(content[0].text)).toEqual([
+    { action: 'accept', content: { email: 'a@example.com', plan: 'p1' } },
+  ]);
   onElicit.mockReturnValue({ email: 'a@example.com' });
-  expect(await errorOf(server.callTool('sign_up'))).toMatchObject({ code: 'usage', message: expect.stringContaining('onElicit') });
+  expect(await errorOf(server.callTool('sign_up'))).toMatchObject({
+    code: 'usage',
+    message: expect.stringContaining('onElicit'),
+  });
 });
 
 test('check() gives the findings of check --json, and leaves the server usable', async () => {
@@ -95,7 +108,10 @@ test('check() gives the findings of check --json, and leaves the server usable',
   expect(received('server/discover')).toEqual([]);
   const timeless = (findings) => findings.filter(({ rule }) => rule !== 'connect-time');
 
-  const [findings, command] = await Promise.all([server.check(), run(['check', '--json', '--protocol', 'legacy', ...argv])]);
+  const [findings, command] = await Promise.all([
+    server.check(),
+    run(['check', '--json', '--protocol', 'legacy', ...argv]),
+  ]);
 
   expect(timeless(findings)).toEqual(timeless(command.json().findings));
   expect(findings).toContainEqual(expect.objectContaining({ rule: 'tool-description', tool: 'hangs' }));
@@ -110,7 +126,13 @@ test('a chat takes effort, allow and deny, and warns of a glob that matches noth
   const warnings = [];
   const onEvent = (event) => event.type === 'warning' && warnings.push(event.message);
 
-  await createChat({ ...options, onEvent, effort: 'low', allow: ['works', 'h*'], deny: ['hangs', 'wrks'] }).send('Hello');
+  await createChat({
+    ...options,
+    onEvent,
+    effort: 'low',
+    allow: ['works', 'h*'],
+    deny: ['hangs', 'wrks'],
+  }).send('Hello');
 
   expect(api.requests).toMatchObject([{ output_config: { effort: 'low' }, tools: [{ name: 'works' }] }]);
   expect(warnings).toContain('wrks in `deny` matches no tool.');

@@ -20,7 +20,9 @@ test.each([false, true])('roots are offered when some are given (modern: %s)', a
 
   const { parts } = await call('where');
 
-  expect(JSON.parse(parts[0].text).roots).toEqual([{ uri: pathToFileURL(script.folder).href, name: expect.any(String) }]);
+  expect(JSON.parse(parts[0].text).roots).toEqual([
+    { uri: pathToFileURL(script.folder).href, name: expect.any(String) },
+  ]);
   expect(JSON.stringify(script.received()[0])).toContain('"roots":{}');
 });
 
@@ -36,18 +38,41 @@ test('without roots none are declared, and one that is not a folder is refused b
 
 test('a slow start brings the advice to skip the probe only if the server has never answered', async () => {
   const hang = join(scratchFolder(), 'hang');
-  const script = scriptedServer('{ modern: true }', `if ((await import('node:fs')).existsSync(${JSON.stringify(hang)})) await sleep(60000)`);
-  const options = { protocol: 'auto', timeoutSeconds: 60, connectTimeoutSeconds: 60, followChanges: false, exitGraceMs: 0 };
+  const script = scriptedServer(
+    '{ modern: true }',
+    `if ((await import('node:fs')).existsSync(${JSON.stringify(hang)})) await sleep(60000)`,
+  );
+  const options = {
+    protocol: 'auto',
+    timeoutSeconds: 60,
+    connectTimeoutSeconds: 60,
+    followChanges: false,
+    exitGraceMs: 0,
+  };
   const known = new Server({ ...script.spec, env: {} }, options);
   await known.connect();
   writeFileSync(hang, '');
   options.connectTimeoutSeconds = 0.2;
 
-  const [again, first] = await Promise.all([known, create(script.spec, options).server].map((server) => errorOf(server.connect())));
+  const [again, first] = await Promise.all(
+    [known, create(script.spec, options).server].map((server) => errorOf(server.connect())),
+  );
 
   expect(again.advice).toEqual(['longer-connect-timeout']);
   expect(first.advice).toEqual(['longer-connect-timeout', 'legacy-protocol']);
   expect(first.message).not.toContain('--');
+});
+
+test('a failure says whether the call may have run', async () => {
+  const broken = JSON.stringify(join(scratchFolder(), 'broken'));
+  const script = scriptedServer(
+    `{ tools: { crash: { run: () => (note(${broken}, ''), process.exit(7)) } } }`,
+    `if ((await import('node:fs')).existsSync(${broken})) process.exit(8)`,
+  );
+  const { call } = await open(script.spec, { protocol: 'legacy' });
+
+  expect((await errorOf(call('crash'))).message).toBe('The server exited with code 7. The call may have run.');
+  expect((await errorOf(call('crash'))).message).toMatch(/code 8 .* The call did not run\.$/);
 });
 
 test('what the probe makes a server write to stderr is one line, and all of it with -v', async () => {
@@ -59,14 +84,22 @@ test('what the probe makes a server write to stderr is one line, and all of it w
     `console.error('Starting')`,
   );
 
-  const [plain, verbose] = await Promise.all([run(['call', 'a', ...argv]), run(['call', 'a', '-v', ...argv])]);
+  const [plain, verbose] = await Promise.all([
+    run(['call', 'a', ...argv]),
+    run(['call', 'a', '-v', ...argv]),
+  ]);
 
-  expect(plain.stderr).toMatch(/^Starting\n.* wrote 95 lines to stderr because it does not know server\/discover.*-v.*\nWorking\n$/m);
+  expect(plain.stderr).toMatch(
+    /^Starting\n.* wrote 95 lines to stderr because it does not know server\/discover.*-v.*\nWorking\n$/m,
+  );
   expect(verbose.stderr.match(/PingRequest/g)).toHaveLength(47);
 });
 
 test('a traceback that has nothing to do with the probe is passed on', async () => {
-  const script = scriptedServer('{}', `console.error('Traceback (most recent call last):\\nOSError: no cache')`);
+  const script = scriptedServer(
+    '{}',
+    `console.error('Traceback (most recent call last):\\nOSError: no cache')`,
+  );
   const { events } = await open(script.spec);
 
   await expect.poll(() => events.map(({ line }) => line)).toContain('OSError: no cache');
@@ -81,24 +114,30 @@ test('progress that never advances ends at ten times the timeout', async () => {
 
   const error = await errorOf(server.callTool({ name: 'spins', inputSchema: { type: 'object' } }, {}));
 
-  expect(error).toMatchObject({ code: 'timeout', message: expect.stringMatching(/5 s in which its progress did not advance.*may have run/) });
+  expect(error).toMatchObject({
+    code: 'timeout',
+    message: expect.stringMatching(/5 s in which its progress did not advance.*may have run/),
+  });
   await expect.poll(() => script.received('notifications/cancelled')).toHaveLength(1);
 });
 
-test.skipIf(process.platform === 'win32')('a call that ends while we are suspended has not timed out', async () => {
-  const done = join(scratchFolder(), 'done');
-  const script = scriptedServer(`{ tools: { pay: { async run() {
+test.skipIf(process.platform === 'win32')(
+  'a call that ends while we are suspended has not timed out',
+  async () => {
+    const done = join(scratchFolder(), 'done');
+    const script = scriptedServer(`{ tools: { pay: { async run() {
     process.kill(process.ppid, 'SIGSTOP');
     setTimeout(() => note(${JSON.stringify(done)}, ''), 2500);
     await sleep(100);
     return text('Paid');
   } } } }`);
-  const command = start(['call', 'pay', '--timeout', '2', ...script.argv]);
-  try {
-    await expect.poll(() => existsSync(done)).toBe(true);
-  } finally {
-    command.child.kill('SIGCONT');
-  }
+    const command = start(['call', 'pay', '--timeout', '2', ...script.argv]);
+    try {
+      await expect.poll(() => existsSync(done)).toBe(true);
+    } finally {
+      command.child.kill('SIGCONT');
+    }
 
-  expect(await command.done).toMatchObject({ code: 0, stdout: 'Paid\n' });
-});
+    expect(await command.done).toMatchObject({ code: 0, stdout: 'Paid\n' });
+  },
+);

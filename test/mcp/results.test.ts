@@ -25,7 +25,11 @@ test('a part keeps what the server said of it', async () => {
   const content = [
     { type: 'resource_link', ...link },
     { type: 'text', text: 'Secret', annotations: { audience: ['user'] } },
-    { type: 'resource', resource: { uri: 'a://b', mimeType: 'text/html', text: 'Hi' }, annotations: { audience: ['user', 'assistant'] } },
+    {
+      type: 'resource',
+      resource: { uri: 'a://b', mimeType: 'text/html', text: 'Hi' },
+      annotations: { audience: ['user', 'assistant'] },
+    },
     { type: 'markdown', text: '# Hi' },
   ];
 
@@ -42,12 +46,20 @@ test('a part keeps what the server said of it', async () => {
 
 test('a mismatch is format-only if nothing else is wrong, even behind the format', async () => {
   const { call } = await open(echoServer().spec);
-  const verdictOn = async (data) => (await call('dated', json({ content: [], structuredContent: data }))).verdict;
+  const verdictOn = async (data) =>
+    (await call('dated', json({ content: [], structuredContent: data }))).verdict;
   const at = '2026-03-04T05:06:07.123456';
 
   expect(await verdictOn({ at: `${at}Z`, n: 1 })).toEqual({ kind: 'valid' });
-  expect(await verdictOn({ at, n: 1 })).toEqual({ kind: 'mismatch', reason: expect.stringContaining('date-time'), formatOnly: true });
-  expect(await verdictOn({ at, n: 'one' })).toEqual({ kind: 'mismatch', reason: expect.stringContaining('/n must be integer') });
+  expect(await verdictOn({ at, n: 1 })).toEqual({
+    kind: 'mismatch',
+    reason: expect.stringContaining('date-time'),
+    formatOnly: true,
+  });
+  expect(await verdictOn({ at, n: 'one' })).toEqual({
+    kind: 'mismatch',
+    reason: expect.stringContaining('/n must be integer'),
+  });
 });
 
 test("nulls in a server's own data stay, and an error keeps its data and its questions", async () => {
@@ -58,7 +70,9 @@ test("nulls in a server's own data stay, and an error keeps its data and its que
   const result = { content: [], structuredContent: data, _meta: data };
   expect((await call('echo', json(result))).raw).toEqual(result);
 
-  const error = await errorOf(call('echo', { field: 'error', ...json({ code: -32602, message: 'Bad', data }) }));
+  const error = await errorOf(
+    call('echo', { field: 'error', ...json({ code: -32602, message: 'Bad', data }) }),
+  );
   expect(error).toMatchObject({ code: 'server', rpcCode: -32602, data });
   expect(error.message).toContain(JSON.stringify(data));
 
@@ -69,11 +83,19 @@ test("nulls in a server's own data stay, and an error keeps its data and its que
 
 test('numbers that JavaScript would round reach the text with their own digits', async () => {
   const { call, findings } = await open(echoServer().spec);
-  const textOf = async (data) => (await call('echo', { json: `{"content":[],"structuredContent":${data}}` })).parts[0]?.text.replace(/\s/g, '');
+  const textOf = async (data) =>
+    (await call('echo', { json: `{"content":[],"structuredContent":${data}}` })).parts[0]?.text.replace(
+      /\s/g,
+      '',
+    );
 
   expect(await textOf('{"mean":0.30000000000000004,"id":"1834567890123456789"}')).toBeUndefined();
   expect(findings()).toEqual([]);
-  for (const data of ['{"ids":[1834567890123456789,1834567890123456790]}', '{"sum":12345678901234567.89,"far":1e400}', '1834567890123456789']) {
+  for (const data of [
+    '{"ids":[1834567890123456789,1834567890123456790]}',
+    '{"sum":12345678901234567.89,"far":1e400}',
+    '1834567890123456789',
+  ]) {
     expect(await textOf(data)).toBe(data);
   }
   expect(await textOf('{"id":1,"id":1834567890123456789}')).toContain('lastdigitsmaybewrong');
@@ -92,7 +114,9 @@ test.each([
   [{ resultType: undefined }, 'resultType'],
   [{ ttlMs: -1, cacheScope: undefined }, 'ttlMs or cacheScope'],
 ])('a modern result with %j is used, and reported', async (fault, lacking) => {
-  const spoil = Object.entries(fault).map(([key, value]) => `${key}: ${value}`).join();
+  const spoil = Object.entries(fault)
+    .map(([key, value]) => `${key}: ${value}`)
+    .join();
   const script = scriptedServer(`{ modern: true, capabilities: { tools: {}, resources: {} }, on: {
     'tools/list': () => ({ tools: [{ name: 'a', inputSchema: { type: 'object' } }], ${spoil} }),
     'resources/read': ({ uri }) => ({ contents: [{ uri, text: 'Hi' }], ${spoil} }),
@@ -102,20 +126,32 @@ test.each([
   expect((await server.tools()).entries).toHaveLength(1);
   expect((await server.readResource('a://b')).parts).toMatchObject([{ text: 'Hi' }]);
   const message = expect.stringContaining(`no valid ${lacking},`);
-  expect(findings()).toMatchObject([{ rule: 'list-malformed', message }, { rule: 'result-malformed', message }]);
+  expect(findings()).toMatchObject([
+    { rule: 'list-malformed', message },
+    { rule: 'result-malformed', message },
+  ]);
 });
 
 test('an invalid x-mcp-header is reported over stdio too, where the tool still works', async () => {
   const mark = (header, type = 'string') => ({ type, 'x-mcp-header': header });
   const properties = {
-    fine: { a: mark('Region'), b: { type: 'object', properties: { c: mark('Id', 'integer') } }, 'x-mcp-header': {} },
+    fine: {
+      a: mark('Region'),
+      b: { type: 'object', properties: { c: mark('Id', 'integer') } },
+      'x-mcp-header': {},
+    },
     spaced: { a: mark('My Region') },
     float: { a: mark('Size', 'number') },
     twice: { a: mark('Id'), b: mark('ID') },
     inList: { a: { type: 'array', items: mark('Id') } },
   };
-  const tools = Object.entries(properties).map(([name, properties]) => [name, { inputSchema: { type: 'object', properties } }]);
-  const { server, findings } = await open(scriptedServer(JSON.stringify({ modern: true, tools: Object.fromEntries(tools) })).spec);
+  const tools = Object.entries(properties).map(([name, properties]) => [
+    name,
+    { inputSchema: { type: 'object', properties } },
+  ]);
+  const { server, findings } = await open(
+    scriptedServer(JSON.stringify({ modern: true, tools: Object.fromEntries(tools) })).spec,
+  );
 
   expect((await server.tools()).entries).toHaveLength(5);
   expect(findings().map(({ rule, tool, path }) => `${rule} ${tool} ${path}`)).toEqual([
@@ -136,7 +172,10 @@ test('a listener of ours that throws is our own fault, wherever it runs', async 
   const { call } = await open(script.spec, { onEvent: bug, elicit: bug });
 
   for (const name of ['logs', 'moves', 'asks']) {
-    expect(await errorOf(call(name, {}, { onProgress: bug }))).toMatchObject({ code: 'internal', cause: expect.any(TypeError) });
+    expect(await errorOf(call(name, {}, { onProgress: bug }))).toMatchObject({
+      code: 'internal',
+      cause: expect.any(TypeError),
+    });
   }
   expect(await errorOf(call('moves', { ours: 1n }))).toMatchObject({ code: 'internal' });
   expect((await call('moves')).isError).toBe(false);

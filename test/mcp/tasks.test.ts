@@ -69,18 +69,26 @@ describe.each([
     expect(progress).toEqual(['Queued', 'Reading', 'Writing']);
 
     const inputRequests = { q: { method: 'elicitation/create', params: QUESTION } };
-    const asked = await call('slow', { states: [{ status: 'input_required', inputRequests, next: completed }] });
+    const asked = await call('slow', {
+      states: [{ status: 'input_required', inputRequests, next: completed }],
+    });
     const answer = { action: 'accept', content: { colour: 'red', size: 'M' } };
     expect(asked).toMatchObject({ raw: result, elicitations: [{ request: QUESTION, answer }] });
     if (modern) {
-      expect(script.received('tasks/update')).toMatchObject([{ params: { taskId: 't1', inputResponses: { q: answer } } }]);
+      expect(script.received('tasks/update')).toMatchObject([
+        { params: { taskId: 't1', inputResponses: { q: answer } } },
+      ]);
     } else {
       const sent = script.received().find(({ id }) => id === 'question-0');
       expect(sent.result).toEqual({ ...answer, _meta: { [RELATED]: { taskId: 't1' } } });
     }
 
     const own = [];
-    await call('slow', { states: [{ status: 'working', progress: 40 }, completed] }, { onProgress: (one) => own.push(one) });
+    await call(
+      'slow',
+      { states: [{ status: 'working', progress: 40 }, completed] },
+      { onProgress: (one) => own.push(one) },
+    );
     expect(own.at(-1)).toEqual({ progress: 40 });
 
     const wrong = { status: 'completed', result: { ...result, structuredContent: {} } };
@@ -96,7 +104,9 @@ describe.each([
 
     const error = { code: -32000, message: 'No disk', data: { free: 0 } };
     expect(await messageAfter({ status: 'failed', error })).toMatch(/No disk.*"free":0/s);
-    expect(await messageAfter({ status: 'cancelled', statusMessage: 'By an admin' })).toMatch(/cancelled the task: By an admin/);
+    expect(await messageAfter({ status: 'cancelled', statusMessage: 'By an admin' })).toMatch(
+      /cancelled the task: By an admin/,
+    );
     expect(script.received('tasks/cancel')).toEqual([]);
     expect(await messageAfter({ status: 'paused' })).toContain('unknown status "paused"');
 
@@ -106,9 +116,13 @@ describe.each([
 
     const stop = new AbortController();
     const onProgress = ({ message }) => message === 'For ever' && stop.abort();
-    const stopped = await errorOf(call('slow', { states: [working('For ever')] }, { signal: stop.signal, onProgress }));
+    const stopped = await errorOf(
+      call('slow', { states: [working('For ever')] }, { signal: stop.signal, onProgress }),
+    );
     expect(stopped.code).toBe('cancelled');
-    await expect.poll(() => script.received('tasks/cancel').map(({ params }) => params.taskId)).toEqual(['t1', 't1', 't1']);
+    await expect
+      .poll(() => script.received('tasks/cancel').map(({ params }) => params.taskId))
+      .toEqual(['t1', 't1', 't1']);
   });
 });
 
@@ -120,10 +134,16 @@ test("server-everything's research task asks which meaning we want, and gives it
   });
   const { server, call } = await open({ command, args }, { elicit: choose });
   // It adds this tool once it has seen our capabilities.
-  await expect.poll(async () => (await server.tools()).entries.map(({ name }) => name)).toContain('simulate-research-query');
+  await expect
+    .poll(async () => (await server.tools()).entries.map(({ name }) => name))
+    .toContain('simulate-research-query');
   const progress = [];
 
-  const report = await call('simulate-research-query', { topic: 'python', ambiguous: true }, { onProgress: (one) => progress.push(one) });
+  const report = await call(
+    'simulate-research-query',
+    { topic: 'python', ambiguous: true },
+    { onProgress: (one) => progress.push(one) },
+  );
 
   expect(report.isError).toBe(false);
   expect(report.parts[0].text).toMatch(/Research Report: python.*snake/s);

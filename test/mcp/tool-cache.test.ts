@@ -21,13 +21,23 @@ async function statelessServer(modern: boolean) {
     const serverInfo = { name: 'notes', version };
     const common = { capabilities: { tools: {} }, instructions: `Use v${version}` };
     const result = {
-      'server/discover': modern && { ...common, supportedVersions: ['2026-07-28'], _meta: { 'io.modelcontextprotocol/serverInfo': serverInfo } },
+      'server/discover': modern && {
+        ...common,
+        supportedVersions: ['2026-07-28'],
+        _meta: { 'io.modelcontextprotocol/serverInfo': serverInfo },
+      },
       initialize: { ...common, serverInfo, protocolVersion: '2025-11-25' },
-      'tools/list': { tools: [{ name: 'find', description: `Finds v${version}`, inputSchema: { type: 'object' } }] },
+      'tools/list': {
+        tools: [{ name: 'find', description: `Finds v${version}`, inputSchema: { type: 'object' } }],
+      },
     }[method];
     const envelope = modern && { resultType: 'complete', ttlMs: 0, cacheScope: 'private' };
-    const answer = result ? { result: { ...result, ...envelope } } : { error: { code: -32601, message: 'Unknown' } };
-    response.setHeader('content-type', 'application/json').end(JSON.stringify({ jsonrpc: '2.0', id, ...answer }));
+    const answer = result
+      ? { result: { ...result, ...envelope } }
+      : { error: { code: -32601, message: 'Unknown' } };
+    response
+      .setHeader('content-type', 'application/json')
+      .end(JSON.stringify({ jsonrpc: '2.0', id, ...answer }));
   });
   const listen = async () => {
     await once(http.listen(state.port, '127.0.0.1'), 'listening');
@@ -39,30 +49,37 @@ async function statelessServer(modern: boolean) {
   return { state, listen, stop, url: `http://127.0.0.1:${state.port}/mcp` };
 }
 
-test.each([false, true])('a stateless server that was replaced is seen afresh by the next query (modern: %s)', async (modern) => {
-  const { state, url } = await statelessServer(modern);
-  const { server, events } = await open({ url });
-  await refreshServers([server]);
-  const [first] = server.lastTools;
+test.each([false, true])(
+  'a stateless server that was replaced is seen afresh by the next query (modern: %s)',
+  async (modern) => {
+    const { state, url } = await statelessServer(modern);
+    const { server, events } = await open({ url });
+    await refreshServers([server]);
+    const [first] = server.lastTools;
 
-  await refreshServers([server]);
-  expect(server.lastTools[0]).toBe(first);
-  expect(events).toEqual([]);
+    await refreshServers([server]);
+    expect(server.lastTools[0]).toBe(first);
+    expect(events).toEqual([]);
 
-  state.version = '2';
-  await refreshServers([server]);
-  expect(server.lastTools[0].description).toBe('Finds v2');
-  expect(server.handshake).toMatchObject({ info: { version: '2' }, instructions: 'Use v2' });
-  expect(events).toMatchObject([
-    { type: 'changed', before: { version: '1', tools: [first] }, after: { version: '2', instructions: 'Use v2' } },
-  ]);
+    state.version = '2';
+    await refreshServers([server]);
+    expect(server.lastTools[0].description).toBe('Finds v2');
+    expect(server.handshake).toMatchObject({ info: { version: '2' }, instructions: 'Use v2' });
+    expect(events).toMatchObject([
+      {
+        type: 'changed',
+        before: { version: '1', tools: [first] },
+        after: { version: '2', instructions: 'Use v2' },
+      },
+    ]);
 
-  state.version = '3';
-  await server.connect();
-  await refreshServers([server]);
-  expect(server.lastTools[0].description).toBe('Finds v3');
-  expect(events).toHaveLength(1);
-});
+    state.version = '3';
+    await server.connect();
+    await refreshServers([server]);
+    expect(server.lastTools[0].description).toBe('Finds v3');
+    expect(events).toHaveLength(1);
+  },
+);
 
 test('connecting can wait for a server that is restarting', async () => {
   const { url, stop, listen } = await statelessServer(false);
@@ -77,7 +94,9 @@ test('connecting can wait for a server that is restarting', async () => {
 });
 
 test('a list is kept for its ttlMs, and no longer', async () => {
-  const script = scriptedServer(`{ modern: true, on: { 'tools/list': () => ({ tools: [], ttlMs: 600000 }) } }`);
+  const script = scriptedServer(
+    `{ modern: true, on: { 'tools/list': () => ({ tools: [], ttlMs: 600000 }) } }`,
+  );
   const { server } = await open(script.spec);
 
   for (let query = 0; query < 3; query++) await refreshServers([server]);
@@ -127,7 +146,9 @@ test('a tool that the config file switches off is not listed, and never runs', a
 
   expect(await server.tools()).toMatchObject({ entries: [{ name: 'read_a' }], raw: [{ name: 'read_a' }] });
   for (const name of ['read_secret', 'wipe']) {
-    expect(await errorOf(server.callTool({ name, inputSchema: { type: 'object' } }, {}))).toMatchObject({ code: 'unknown_tool' });
+    expect(await errorOf(server.callTool({ name, inputSchema: { type: 'object' } }, {}))).toMatchObject({
+      code: 'unknown_tool',
+    });
   }
   expect(script.received('tools/call')).toEqual([]);
 });

@@ -4,8 +4,8 @@ import type { JsonObject } from '../../base/json.ts';
 import { excerpt } from '../../base/text.ts';
 import { VERSION } from '../../base/version.ts';
 import type { ServerContext } from '../context.ts';
-import { elicit } from './elicit.ts';
 import { MAX_REMARK_CHARS, MODERN_REVISION, type Protocol } from '../options.ts';
+import { elicit } from './elicit.ts';
 import { listRoots } from './roots.ts';
 
 export const CLIENT_INFO = { name: 'mcp-chat', version: VERSION };

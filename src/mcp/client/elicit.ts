@@ -14,7 +14,7 @@ export async function elicit(
 ): Promise<ElicitResult> {
   const candidates = call ? [call] : [...context.requests.values()];
   const records = candidates
-    .map(({ settings }) => settings.elicitations)
+    .map(({ settings }) => settings.toolCall?.elicitations)
     .filter((list) => list !== undefined);
   const answer = withDefaults(await ask(request, context, signal), request);
   for (const list of records) list.push({ request, answer, ambiguous: records.length > 1 });

@@ -58,7 +58,8 @@ export function readPromptResult(raw: JsonObject, report: Report): PromptResult 
 }
 
 function complainTo(report: Report, tool?: string): Complain {
-  return (problem) => report({ rule: 'result-malformed', tool, message: `In a result, ${problem}. We used what we could.` });
+  return (problem) =>
+    report({ rule: 'result-malformed', tool, message: `In a result, ${problem}. We used what we could.` });
 }
 
 function readBlock(block: unknown, complain: Complain): Part {

@@ -3,9 +3,9 @@ import { McpChatError } from '../../base/errors.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { excerpt } from '../../base/text.ts';
 import { elicit } from '../client/elicit.ts';
+import { listRoots } from '../client/roots.ts';
 import { RpcError } from '../errors.ts';
 import { readError } from '../repair/answers.ts';
-import { listRoots } from '../client/roots.ts';
 import type { Task } from './task.ts';
 
 /**

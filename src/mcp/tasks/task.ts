@@ -60,7 +60,9 @@ export class Task {
       if (this.request.signal.aborted || !this.connection.isOpen) throw thrown;
       // This error is not the call's own answer, and the task may still be running.
       const { code, message } = await this.connection.explain(thrown, this.request);
-      throw code === 'internal' ? thrown : mayHaveRun(new McpChatError(code, `We lost track of the task. ${message}`));
+      throw code === 'internal'
+        ? thrown
+        : mayHaveRun(new McpChatError(code, `We lost track of the task. ${message}`));
     });
     this.#update(state);
   }

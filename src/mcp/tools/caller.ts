@@ -40,24 +40,27 @@ export class ToolCaller {
     if (!isToolEnabled(this.#context.spec, tool.name)) {
       throw new McpChatError('unknown_tool', `The server's config file switches ${tool.name} off.`);
     }
-    const settings = { ...options, elicitations: [] };
+    const settings = { ...options, toolCall: { elicitations: [] } };
     try {
       return await this.#callOnce(tool, args, settings).catch(async (error: unknown) =>
         this.#callOnce(await this.#definitionToRetryWith(tool, error, options), args, settings),
       );
     } catch (error) {
-      keepElicitations(error, settings.elicitations);
+      keepElicitations(error, settings.toolCall.elicitations);
       throw error;
     }
   }
 
   async #callOnce(tool: Tool, args: JsonObject, settings: RequestSettings): Promise<CheckedResult> {
     const { report } = this.#context;
-    const raw = await this.#supervisor.request((connection, request) => send(tool, args, connection, request), settings);
+    const raw = await this.#supervisor.request(
+      (connection, request) => send(tool, args, connection, request),
+      settings,
+    );
     const result = await withExactNumbers(readToolResult(raw, report, tool.name), tool.name, report);
     const verdict = await this.outputSchemas.check(tool, result);
     this.#context.throwListenerError();
-    return { ...result, verdict, elicitations: settings.elicitations };
+    return { ...result, verdict, elicitations: settings.toolCall?.elicitations };
   }
 
   /** Only a call that a modern server refused for its headers is sent again. It did not run, and our list may be old. */

@@ -1,0 +1,1 @@
+export type { OutputVerdict } from './tools/output-schemas.ts';
