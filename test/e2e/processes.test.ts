@@ -92,7 +92,7 @@ test('a server that closes stdout and lives on is restarted', async () => {
   const { results } = await converse(server.argv, ['Go'], [call('hangUp'), call('ping'), say('Done.')]);
 
   expect([results(1)[0], results(2)[0]].map(resultText)).toEqual([
-    'The server closed its stdin or stdout.',
+    'The server closed its stdin or stdout. The call may have run.',
     'pong',
   ]);
 });

@@ -71,7 +71,9 @@ test('a failure says whether the call may have run', async () => {
   );
   const { call } = await open(script.spec, { protocol: 'legacy' });
 
-  expect((await errorOf(call('crash'))).message).toBe('The server exited with code 7. The call may have run.');
+  expect((await errorOf(call('crash'))).message).toBe(
+    'The server exited with code 7. The call may have run.',
+  );
   expect((await errorOf(call('crash'))).message).toMatch(/code 8 .* The call did not run\.$/);
 });
 

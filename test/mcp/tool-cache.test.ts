@@ -56,6 +56,8 @@ test.each([false, true])(
     const { server, events } = await open({ url });
     await refreshServers([server]);
     const [first] = server.lastTools;
+    // A busy machine may have brought the notice that we are still waiting.
+    events.length = 0;
 
     await refreshServers([server]);
     expect(server.lastTools[0]).toBe(first);
