@@ -51,6 +51,8 @@ export interface Difference {
   path?: string;
   /** Whole sentences on one line. They don't name the tool, so that a change to many can be said once. */
   message: string;
+  /** The keys that lead to the parameter or the output field, with `*` for an item or any key. */
+  keys?: string[];
   /** The two texts, if the change is one of wording. */
   wording?: Wording;
   /** Looks for arguments that the old schema takes and the new one refuses. */

@@ -31,8 +31,13 @@ export function compareOtherFields(before: JsonObject, after: JsonObject, skip: 
   }));
 }
 
-export function describeValueChange(subject: string, before: unknown, after: unknown): string {
-  const show = (value: unknown): string => excerpt(JSON.stringify(value), 100);
+export function describeValueChange(
+  subject: string,
+  before: unknown,
+  after: unknown,
+  toText: (value: unknown) => string = JSON.stringify,
+): string {
+  const show = (value: unknown): string => excerpt(toText(value), 100);
   if (before === undefined) return `${subject} is now set to ${show(after)}.`;
   if (after === undefined) return `${subject} was ${show(before)}, and is no longer set.`;
   return `${subject} changed from ${show(before)} to ${show(after)}.`;

@@ -1,4 +1,5 @@
-import { overlap, wordSet } from '../check/similarity.ts';
+import { wordSet } from '../check/words.ts';
+import { overlap } from '../schema/compare/likeness.ts';
 
 /** What a tool, a prompt or a parameter can be recognised by. */
 export interface Traits {
