@@ -85,12 +85,18 @@ export class SchemaSource implements Source {
   }
 
   /** Most values are decided by their type and the lists of choices, with no need to compile anything. */
-  #accepts({ schemas, variants, isTooComplex }: ValueSet, value: unknown): boolean | undefined {
-    const possible = variants.filter(
-      (variant) => hasTypeOf(variant, value) && (variant.choices?.has(fingerprint(value)) ?? true),
-    );
+  #accepts(set: ValueSet, value: unknown): boolean | undefined {
+    const { schemas, isTooComplex } = set;
+    const text = fingerprint(value);
+    const possibleIn = ({ variants }: ValueSet): Variant[] =>
+      variants.filter((variant) => hasTypeOf(variant, value) && (variant.choices?.has(text) ?? true));
+    const isSure = (variant: Variant): boolean =>
+      isPlain({ ...variant, excluded: [] }) &&
+      variant.excluded.every((schema) => possibleIn(this.valuesOf([schema])).length === 0);
+
+    const possible = possibleIn(set);
     if (possible.length === 0) return false;
-    if (!isTooComplex && possible.some(isPlain)) return true;
+    if (!isTooComplex && possible.some(isSure)) return true;
     for (const schema of schemas) {
       const pointer = isObject(schema) ? this.#pointers.get(schema) : undefined;
       const verdict = pointer !== undefined && this.#verdict(schema, () => this.#validatorAt(pointer), value);

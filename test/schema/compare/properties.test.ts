@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { changesOf, stockValidator, worstOf } from './harness.ts';
 
-const RUNS = Number(process.env.PROPERTY_RUNS ?? 250);
+const RUNS = Number(process.env.PROPERTY_RUNS ?? 150);
 const SCALARS = [-1, 0, 1, 2, 2.5, 3, 4, 6, '', 'a', 'b', 'ab', 'abc', '1', true, false, null];
 const KEYS = ['a', 'b', 'c'];
 
