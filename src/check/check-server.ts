@@ -1,8 +1,7 @@
-import type { Finding } from '../base/findings.ts';
 import type { Protocol } from '../mcp/options.ts';
 import { type Examiner, examine } from './examine.ts';
 import type { CheckFinding } from './finding.ts';
-import { RULES, type RuleId } from './rules.ts';
+import { RULES, type RuleFinding } from './rules.ts';
 
 /** Checks a server over connections of its own, and closes them. Throws if it can't connect. */
 export async function checkServer(
@@ -20,7 +19,10 @@ export async function checkServer(
   return findings.map((finding) => toCheckFinding(finding, server.name));
 }
 
-export function toCheckFinding({ rule, tool, path, message }: Finding<RuleId>, server: string): CheckFinding {
+export function toCheckFinding(
+  { rule, tool, path, message, tokens }: RuleFinding,
+  server: string,
+): CheckFinding {
   const { level, why, fix } = RULES[rule];
   return {
     rule,
@@ -29,5 +31,6 @@ export function toCheckFinding({ rule, tool, path, message }: Finding<RuleId>, s
     tool: tool ?? null,
     path: path ?? null,
     message: [message, why, fix].filter(Boolean).join(' '),
+    ...(tokens !== undefined && { tokens }),
   };
 }

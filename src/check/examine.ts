@@ -1,24 +1,26 @@
-import { McpChatError, messageOf } from '../base/errors.ts';
-import type { Finding } from '../base/findings.ts';
+import { METHOD_NOT_FOUND, type Tool } from '@modelcontextprotocol/client';
+import { McpChatError } from '../base/errors.ts';
 import { formatDuration } from '../base/text.ts';
-import { type OfferedTool, Toolbox } from '../chat/toolbox.ts';
+import { RpcError } from '../mcp/errors.ts';
 import { MODERN_REVISION, type Protocol, type ServerEvent, type ServerOptions } from '../mcp/options.ts';
 import type { Server } from '../mcp/server.ts';
-import { GRACE_MS } from '../mcp/stdio/process.ts';
-import { RULES, type RuleId } from './rules.ts';
+import { RULES, type RuleFinding } from './rules.ts';
 import { toolFindings } from './tool-rules.ts';
+
+/** A server that does exit can take seconds over it on a busy machine. */
+const EXIT_GRACE_MS = 5000;
 
 export interface Examination {
   server: Server;
-  tools: OfferedTool[];
-  findings: Finding<RuleId>[];
-  /** Why it could not be connected to. What it did until then is among the findings. */
+  tools: Tool[];
+  findings: RuleFinding[];
+  /** Why connecting failed. What the server did until then is among the findings. */
   failure?: McpChatError;
 }
 
 export interface Examiner {
   createServer(overrides: Partial<ServerOptions>): Server;
-  /** Gets whatever is not a finding. */
+  /** Receives every event that is not a finding. */
   onEvent(event: ServerEvent, server: string): void;
   /** Whether the first connection skips the probe, and so learns nothing of the modern era. */
   skipsProbe: boolean;
@@ -28,8 +30,9 @@ export interface Examiner {
 /** Connects as the chat does, collects what that had to repair, and adds its own rules. It calls no tool. */
 export async function examine(examiner: Examiner): Promise<Examination> {
   const { createServer, onEvent, signal } = examiner;
-  const findings: Finding<RuleId>[] = [];
+  const findings: RuleFinding[] = [];
   const server = createServer({
+    exitGraceMs: EXIT_GRACE_MS,
     onEvent: (event, name) =>
       event.type === 'finding' ? findings.push(event.finding) : onEvent(event, name),
   });
@@ -46,26 +49,32 @@ export async function examine(examiner: Examiner): Promise<Examination> {
     message: `Connecting took ${formatDuration(performance.now() - start)}.`,
   });
 
-  const tools = [...(await new Toolbox([server], { ask: 'never' }).offer(signal)).values()];
-  for (const list of ['resources', 'templates', 'prompts'] as const) {
+  for (const list of ['tools', 'resources', 'templates', 'prompts'] as const) {
     await server[list](signal).catch((error: unknown) => {
-      if (signal.aborted) throw error;
-      findings.push({ rule: 'list-failed', message: `Its ${list} could not be listed: ${messageOf(error)}` });
+      if (signal.aborted || !(error instanceof McpChatError)) throw error;
+      findings.push({ rule: 'list-failed', message: describeListFailure(list, error) });
     });
   }
+  const tools = server.lastTools;
+  for (const tool of tools) await server.outputSchemas.compile(tool);
 
   await server.close();
   if (server.ignoredEndOfInput) {
-    findings.push({
-      rule: 'no-exit',
-      message: `It was still running ${formatDuration(GRACE_MS)} after its input ended.`,
-    });
+    const message = `It was still running ${formatDuration(EXIT_GRACE_MS)} after its input ended.`;
+    findings.push({ rule: 'no-exit', message });
   }
-  findings.push(await erasOf(server, examiner), ...toolFindings(tools));
-  return { server, tools, findings: inOrder(findings) };
+  findings.push(await erasOf(server, examiner));
+  return { server, tools, findings: inOrder([...findings, ...toolFindings(tools)]) };
 }
 
-async function erasOf(first: Server, examiner: Examiner): Promise<Finding<RuleId>> {
+/** Only a missing handler calls the capability into question. Any other failure may be gone tomorrow. */
+function describeListFailure(list: string, error: McpChatError): string {
+  const failure = `Its ${list} could not be listed: ${error.message}`;
+  if (!(error instanceof RpcError) || error.rpcCode !== METHOD_NOT_FOUND) return failure;
+  return `${failure.replace(/\.?$/, '.')} Handle that request, or do not declare the capability.`;
+}
+
+async function erasOf(first: Server, examiner: Examiner): Promise<RuleFinding> {
   const revision = first.handshake.protocolVersion;
   const isModern = revision === MODERN_REVISION;
   // A connection that probed and then fell back has tried both eras already.
@@ -76,7 +85,7 @@ async function erasOf(first: Server, examiner: Examiner): Promise<Finding<RuleId
   return { rule: 'eras', message: `It serves ${revision}, and not ${missing}.` };
 }
 
-/** Gives `undefined` if the server won't connect that way. */
+/** Returns the revision that the server agrees to, or `undefined` if it won't connect that way. */
 async function revisionOver(
   protocol: Protocol,
   { createServer, signal }: Examiner,
@@ -86,20 +95,20 @@ async function revisionOver(
     await server.connect(signal);
     return server.handshake.protocolVersion;
   } catch (error) {
-    if (signal.aborted) throw error;
+    if (signal.aborted || !(error instanceof McpChatError)) throw error;
     return undefined;
   } finally {
     await server.close();
   }
 }
 
-/** By rule, and each fault once: a repair and a rule of our own can both see it, in different words. */
-function inOrder(findings: Finding<RuleId>[]): Finding<RuleId>[] {
-  const keyOf = ({ rule, tool, path, message }: Finding<RuleId>): string => {
+/** Sorts by rule, and keeps each fault once, since a repair and a rule of our own can both report it. */
+export function inOrder(findings: RuleFinding[]): RuleFinding[] {
+  const keyOf = ({ rule, tool, path, message }: RuleFinding): string => {
     if (rule === 'tool-size') return JSON.stringify([rule, tool]);
     return JSON.stringify(rule === 'schema-invalid' ? [rule, tool, path] : [rule, tool, path, message]);
   };
-  const unique = new Map<string, Finding<RuleId>>();
+  const unique = new Map<string, RuleFinding>();
   for (const finding of findings) if (!unique.has(keyOf(finding))) unique.set(keyOf(finding), finding);
   const order = Object.keys(RULES);
   return [...unique.values()].sort((a, b) => order.indexOf(a.rule) - order.indexOf(b.rule));

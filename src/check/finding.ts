@@ -9,6 +9,6 @@ export interface CheckFinding {
   path: string | null;
   /** What is wrong, why that matters, and how to fix it. */
   message: string;
-  /** The estimated tokens, where the finding is about size. */
+  /** The estimated tokens, for the rules `tokens` and `token-budget`. */
   tokens?: number;
 }

@@ -1,4 +1,5 @@
-import type { RepairRule } from '../base/findings.ts';
+import type { Finding, RepairRule } from '../base/findings.ts';
+import type { SchemaNote } from './schema-notes.ts';
 import type { SchemaRule } from './schema-rules.ts';
 
 export type Level = 'error' | 'warning' | 'note';
@@ -6,6 +7,10 @@ export type Level = 'error' | 'warning' | 'note';
 export type RuleId =
   | RepairRule
   | SchemaRule
+  | SchemaNote
+  | 'token-budget'
+  | 'similar-tools'
+  | 'destructive-unstated'
   | 'tool-description'
   | 'tool-size'
   | 'no-exit'
@@ -13,6 +18,9 @@ export type RuleId =
   | 'no-annotations'
   | 'connect-time'
   | 'tokens';
+
+/** A finding of any rule. Those about tokens carry their number. */
+export type RuleFinding = Finding<RuleId> & { tokens?: number };
 
 export interface Rule {
   level: Level;
@@ -22,11 +30,12 @@ export interface Rule {
 
 const error = (why: string, fix: string): Rule => ({ level: 'error', why, fix });
 const warning = (why: string, fix: string): Rule => ({ level: 'warning', why, fix });
+const advice = (why: string, fix: string): Rule => ({ level: 'note', why, fix });
 const note: Rule = { level: 'note' };
 
-const REFUSED = 'A host that passes it on as it stands has every request refused by the Messages API.';
+const REFUSED = 'If a host passes it on unchanged, the Messages API refuses every request.';
 
-/** In the order in which they are shown. The ids are stable: CI jobs filter on them. */
+/** The rules, in the order in which they are shown. The ids are stable, because CI jobs filter on them. */
 export const RULES: Record<RuleId, Rule> = {
   'stdout-noise': error(
     'Over stdio, stdout is the protocol. Other text there can destroy the next message.',
@@ -42,7 +51,7 @@ export const RULES: Record<RuleId, Rule> = {
   ),
   'list-failed': error(
     'A client lists whatever a server declares, and many give up on a failure.',
-    'Handle that list request, or do not declare the capability.',
+    'Remove the cause that is named here, and check again.',
   ),
   'list-endless': error(
     'A client that follows the cursors never finishes.',
@@ -50,11 +59,11 @@ export const RULES: Record<RuleId, Rule> = {
   ),
   'list-malformed': error(
     'The official TypeScript SDK refuses the whole list.',
-    'Leave out a field that has no value, and give each entry those that MCP requires.',
+    'Leave out a field that has no value, and give the list and each entry those that MCP requires.',
   ),
   'tool-malformed': error(
-    'In the official TypeScript SDK, one malformed tool fails the whole list.',
-    'Give each tool a name and an inputSchema, and leave out fields that have no value.',
+    'The official TypeScript SDK drops a malformed tool, or refuses the whole list.',
+    'Give each tool a name and a valid inputSchema, and leave out fields that have no value.',
   ),
   'tool-duplicate': error(REFUSED, 'Give each tool a name of its own.'),
   'tool-name': error(REFUSED, 'Use up to 64 of a-z, A-Z, 0-9, _ and -.'),
@@ -64,6 +73,10 @@ export const RULES: Record<RuleId, Rule> = {
   'schema-invalid': error(
     'A client that compiles the schema can refuse the tool, or all of them.',
     'Correct that keyword, and keep each $ref inside the schema.',
+  ),
+  'token-budget': error(
+    'Every request carries every tool, and pays for it.',
+    'Shorten the largest tools, or offer fewer.',
   ),
   'schema-slow': warning(
     'A client that validates results can freeze.',
@@ -105,6 +118,27 @@ export const RULES: Record<RuleId, Rule> = {
   'no-exit': warning(
     'Closing stdin is how a client stops a server. One that stays is left running, or is killed.',
     'Exit when stdin ends, and clear any timer that keeps the process alive.',
+  ),
+  'unused-definitions': advice(
+    'Most hosts send them to the model with every request.',
+    'Give each tool only the definitions that it refers to.',
+  ),
+  'required-default': advice(
+    'The default can never apply, so the model must make up a value.',
+    'Take the parameter out of "required", or drop its default.',
+  ),
+  'array-items': advice('The model has to guess what the array holds.', 'Add "items".'),
+  'nested-description': advice(
+    'The model has to guess what a nested parameter means.',
+    'Describe it, or name it in the description of its parent.',
+  ),
+  'similar-tools': advice(
+    'The model may well call the wrong one.',
+    'Say in each description when to use it, and when the other.',
+  ),
+  'destructive-unstated': advice(
+    'By default such a tool counts as destructive, so hosts ask before each call.',
+    'Set destructiveHint: false if it only adds, and true otherwise.',
   ),
   eras: note,
   'no-annotations': note,

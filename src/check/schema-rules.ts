@@ -42,7 +42,7 @@ function undescribed(original: JsonObject, { schema, origins }: Upgraded): Fault
   });
 }
 
-/** One possible value leaves nothing to explain, and a list or an object is explained by describing its parts. */
+/** A parameter with one possible value needs no description. Nor does one whose parts are all described. */
 function isExplained({ description, choices, schema }: Parameter): boolean {
   if (isWords(description) || choices?.length === 1) return true;
   const content = isObject(schema.items) ? schema.items : schema;

@@ -1,52 +1,43 @@
 import type { Tool } from '@modelcontextprotocol/client';
-import type { Finding } from '../base/findings.ts';
-import { count, excerpt } from '../base/text.ts';
-import type { OfferedTool } from '../chat/toolbox.ts';
-import type { RuleId } from './rules.ts';
+import { excerpt } from '../base/text.ts';
+import { defineTool } from '../claude/tool-definition.ts';
+import { nameFinding } from '../claude/tool-names.ts';
+import { isAppOnly } from '../mcp/catalog.ts';
+import type { RuleFinding } from './rules.ts';
+import { schemaNotes } from './schema-notes.ts';
 import { schemaFindings } from './schema-rules.ts';
+import { similarTools } from './similar-tools.ts';
+import { tokenFindings } from './tokens.ts';
 
-const CHARS_PER_TOKEN = 4;
-const CROWDING_TOKENS = 2500;
-
-/** What the chat has no need to repair, but an author would want to know. */
-export function toolFindings(tools: OfferedTool[]): Finding<RuleId>[] {
-  const sizes = tools
-    .map(({ item, definition }) => ({
-      tool: item.name,
-      tokens: Math.ceil(JSON.stringify(definition).length / CHARS_PER_TOKEN),
-    }))
-    .sort((a, b) => b.tokens - a.tokens);
-  const total = sizes.reduce((sum, { tokens }) => sum + tokens, 0);
-  const estimate = (tokens: number): string => `an estimated ${count(tokens, 'token')}`;
-
+/** What the chat would repair in the tools, and what else an author would want to know. */
+export function toolFindings(tools: Tool[]): RuleFinding[] {
+  const forModel = tools.filter((tool) => !isAppOnly(tool));
   return [
-    ...tools.flatMap(({ item }) => [...undescribed(item), ...schemaFindings(item)]),
-    ...unannotated(tools.map(({ item }) => item)),
-    ...sizes
-      .filter(({ tokens }) => tokens > CROWDING_TOKENS)
-      .map(({ tool, tokens }) => ({
-        rule: 'tool-size' as const,
-        tool,
-        message: `Its definition takes ${estimate(tokens)}.`,
-      })),
-    {
-      rule: 'tokens',
-      message: `${count(tools.length, 'tool')}: ${estimate(total)} in each request, at ${CHARS_PER_TOKEN} characters a token.`,
-    },
-    ...sizes.map(({ tool, tokens }) => ({
-      rule: 'tokens' as const,
-      tool,
-      message: `An estimated ${count(tokens, 'token')}.`,
-    })),
+    ...tools.flatMap((tool) => [
+      ...[nameFinding(tool.name)].filter((finding) => finding !== undefined),
+      ...defineTool(tool, tool.name).findings,
+      ...undescribed(tool),
+      ...schemaFindings(tool),
+    ]),
+    ...forModel.flatMap((tool) => [...schemaNotes(tool), ...unclearIfDestructive(tool)]),
+    ...similarTools(forModel),
+    ...unannotated(tools),
+    ...tokenFindings(tools),
   ];
 }
 
-function undescribed({ name, description }: Tool): Finding<RuleId>[] {
+function undescribed({ name, description }: Tool): RuleFinding[] {
   if (description?.trim()) return [];
   return [{ rule: 'tool-description', tool: name, path: '/description', message: 'It has no description.' }];
 }
 
-function unannotated(tools: Tool[]): Finding<RuleId>[] {
+function unclearIfDestructive({ name, annotations }: Tool): RuleFinding[] {
+  if (annotations?.readOnlyHint !== false || annotations.destructiveHint !== undefined) return [];
+  const message = 'It says readOnlyHint: false, and has no destructiveHint.';
+  return [{ rule: 'destructive-unstated', tool: name, path: '/annotations', message }];
+}
+
+function unannotated(tools: Tool[]): RuleFinding[] {
   const names = tools
     .filter(({ annotations }) => Object.keys(annotations ?? {}).length === 0)
     .map(({ name }) => name);

@@ -66,7 +66,8 @@ export interface Change extends Difference {
   name: string;
 }
 
+const ORDER = Object.keys(CHANGE_RULES);
+
 export function worstFirst(a: Difference, b: Difference): number {
-  const order = Object.keys(CHANGE_RULES);
-  return order.indexOf(a.rule) - order.indexOf(b.rule);
+  return ORDER.indexOf(a.rule) - ORDER.indexOf(b.rule);
 }

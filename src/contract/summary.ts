@@ -8,7 +8,9 @@ const LISTS = { tool: 'Tools', prompt: 'Prompts', template: 'Resource templates'
 
 /** One change that was made to one or more tools, prompts or templates. */
 export interface SharedChange {
+  /** The first of `all`. */
   change: Change;
+  all: Change[];
   names: string[];
 }
 
@@ -16,8 +18,9 @@ export function groupAlike(changes: Change[]): SharedChange[] {
   const groups = new Map<string, SharedChange>();
   for (const change of changes) {
     const key = JSON.stringify([change.kind, change.rule, messageWithWording(change)]);
-    const group = groups.get(key) ?? { change, names: [] };
+    const group = groups.get(key) ?? { change, all: [], names: [] };
     groups.set(key, group);
+    group.all.push(change);
     if (group.names.at(-1) !== change.name) group.names.push(change.name);
   }
   return [...groups.values()];
@@ -29,7 +32,7 @@ export function messageWithWording({ message, wording }: Change): string {
 
 /** One plain line that says whose change it is, and what changed. */
 export function describeChange(change: Change): string {
-  return describeShared({ change, names: [change.name] });
+  return describeShared({ change, all: [change], names: [change.name] });
 }
 
 /** A line that names what was added, removed and changed, and under it a line for each change. */

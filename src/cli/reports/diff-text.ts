@@ -1,0 +1,59 @@
+import { count, excerpt } from '../../base/text.ts';
+import { listNames, messageWithWording } from '../../contract/summary.ts';
+import { paragraph } from '../../terminal/layout.ts';
+import { bold, dim, green, lines, red, type Text, yellow } from '../../terminal/text.ts';
+import { closingLines, type DiffReport, exampleOf, type Item, itemsOf, totalsOf } from './diff-report.ts';
+
+const COLOURS = { breaking: red, review: yellow, safe: green };
+/** The levels stand in a column of their own. */
+const INDENT = 12;
+
+/** The changes under the name of what they belong to, with the worst first. `quiet` leaves out the safe ones. */
+export function diffAsText(report: DiffReport, { width, quiet }: { width: number; quiet: boolean }): Text {
+  const items = itemsOf(report);
+  const sections = new Map<string, Item[]>();
+  for (const item of items.filter(({ change }) => !quiet || change.level !== 'safe')) {
+    const heading = headingOf(item);
+    sections.set(heading, [...(sections.get(heading) ?? []), item]);
+  }
+  return lines([
+    ...Array.from(sections, ([heading, own]) =>
+      lines([bold(paragraph(heading, width, 0, false)), ...own.map((item) => itemText(item, width)), '']),
+    ),
+    bold(totalsOf(report.changes)),
+    ...closingLines(report, items).map((line) => paragraph(line, width, 0, false)),
+  ]);
+}
+
+function headingOf({ change: { kind }, names }: Item): string {
+  if (kind === 'server') return 'The server';
+  const all = listNames(names, Infinity);
+  if (names.length > 1) return `${count(names.length, kind)}: ${all}`;
+  return kind === 'tool' ? all : `${kind} ${all}`;
+}
+
+function itemText(item: Item, width: number): Text {
+  const { change, names, tests } = item;
+  const wrap = (text: string): string => paragraph(text, width, INDENT, false);
+  const message = wrap(`${messageWithWording(change)} (${change.rule})`).trimStart();
+  const words = message.slice(0, -change.rule.length - 2);
+  const example = exampleOf(item);
+  const whose = names.length > 1 ? ` of ${excerpt(change.name, 200)}` : '';
+  const standsOut = change.rule === 'read-only-lost';
+  return lines([
+    [
+      COLOURS[change.level](`${standsOut ? '!' : ' '} ${change.level}`.padEnd(INDENT)),
+      standsOut ? bold(red(words)) : change.wording ? colourMarks(words) : words,
+      dim(`(${change.rule})`),
+    ],
+    example && [wrap(`This call${whose} worked, and is now refused:`), '\n', ' '.repeat(INDENT), example],
+    tests.length > 0 && wrap(`It breaks ${count(tests.length, 'test')}: ${listNames(tests, Infinity)}`),
+  ]);
+}
+
+function colourMarks(text: string): Text {
+  return text.split(/(\[-.*?-\]|\{\+.*?\+\})/s).map((piece, index) => {
+    if (index % 2 === 0) return piece;
+    return piece.startsWith('[') ? red(piece) : green(piece);
+  });
+}
