@@ -8,7 +8,7 @@ import { itemAt, mostItems, tupleLength } from '../schema/compare/array-view.ts'
 import { descriptionsOf } from '../schema/compare/notes.ts';
 import { fieldsOf, requiredOf } from '../schema/compare/object-view.ts';
 import { SchemaSource } from '../schema/compare/source.ts';
-import { type ValueSet, valuesAt } from '../schema/compare/variant.ts';
+import { type ValueSet, type Variant, valuesAt } from '../schema/compare/variant.ts';
 import { upgradeSchema } from '../schema/upgrade.ts';
 
 export type SchemaNote = 'unused-definitions' | 'required-default' | 'array-items' | 'nested-description';
@@ -62,23 +62,14 @@ function isConstant({ variants }: ValueSet): boolean {
   return variants.length === 1 && variants[0]?.choices?.size === 1;
 }
 
-/** Listed choices speak for themselves, and the parts of an object or an array are looked at in their turn. */
 function isExplained({ variants }: ValueSet): boolean {
-  const values = variants.filter(({ type }) => type !== 'null');
-  return (
-    variants.some((variant) => descriptionsOf(variant).length > 0) ||
-    values.every((variant) => {
-      if (variant.type === 'array')
-        return itemAt(variant, 0).variants.some((item) =>
-          item.type === 'object'
-            ? fieldsOf(item).size > 0
-            : descriptionsOf(item).length > 0 || (item.type === 'string' && item.choices),
-        );
-      return variant.type === 'object'
-        ? fieldsOf(variant).size > 0
-        : variant.type !== 'boolean' && variant.choices;
-    })
-  );
+  const speaksForItself = (variant: Variant): boolean => {
+    // The fields of an object are looked at in their turn.
+    if (variant.type === 'object') return fieldsOf(variant).size > 0;
+    return variant.type !== 'boolean' && variant.choices !== undefined;
+  };
+  const contents = variants.flatMap((one) => (one.type === 'array' ? itemAt(one, 0).variants : [one]));
+  return [...variants, ...contents].some((one) => descriptionsOf(one).length > 0) || contents.every(speaksForItself);
 }
 
 function unusedNote(schema: JsonObject): Finding<SchemaNote>[] {

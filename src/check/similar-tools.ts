@@ -4,24 +4,26 @@ import type { RuleFinding } from './rules.ts';
 import { wordSet } from './words.ts';
 
 /**
- * Tools with the same words in their descriptions, or in their names. Mere likeness is not enough: real tools
- * such as "Create an issue" and "Update an issue" differ in one word, and that word is the one that counts.
+ * Tools that say the same thing, or whose names differ only in case and punctuation. Mere likeness is not enough,
+ * since "Create an issue" and "Update an issue" differ in one word, and a model tells them apart by it.
  */
 export function similarTools(tools: Tool[]): RuleFinding[] {
   const firstWith = new Map<string, string>();
   return tools.flatMap(({ name, description = '' }): RuleFinding[] => {
-    const twins = Object.entries({ description, name }).flatMap(([field, text]) => {
-      const words = [...wordSet(text)];
-      const key = `${field} ${words.join(' ')}`;
-      const twin = firstWith.get(key);
-      if (twin === undefined && words.length > 0) firstWith.set(key, name);
+    const gists = {
+      description: [...wordSet(description)].join(' '),
+      name: name.toLowerCase().replace(/[-_. ]/g, ''),
+    };
+    const twins = Object.entries(gists).flatMap(([field, gist]) => {
+      const twin = firstWith.get(`${field} ${gist}`);
+      if (twin === undefined && gist !== '') firstWith.set(`${field} ${gist}`, name);
       return twin === undefined ? [] : [{ field, twin }];
     });
     return twins.slice(0, 1).map(({ field, twin }) => ({
       rule: 'similar-tools',
       tool: name,
       path: `/${field}`,
-      message: `Its ${field} has the same words as that of ${excerpt(twin, 200)}.`,
+      message: `Its ${field} hardly differs from that of ${excerpt(twin, 200)}.`,
     }));
   });
 }

@@ -46,8 +46,7 @@ interface Profile {
 }
 
 function profile({ name, description = '', parameters }: Traits): Profile {
-  const singular = new Set(Array.from(wordSet(name), (word) => word.replace(/s$/, '')));
-  return { name, words: singular, description: wordSet(description), parameters: new Set(parameters) };
+  return { name, words: wordSet(name), description: wordSet(description), parameters: new Set(parameters) };
 }
 
 function similarity(a: Profile, b: Profile): number {
