@@ -69,7 +69,10 @@ function isExplained({ variants }: ValueSet): boolean {
     return variant.type !== 'boolean' && variant.choices !== undefined;
   };
   const contents = variants.flatMap((one) => (one.type === 'array' ? itemAt(one, 0).variants : [one]));
-  return [...variants, ...contents].some((one) => descriptionsOf(one).length > 0) || contents.every(speaksForItself);
+  return (
+    [...variants, ...contents].some((one) => descriptionsOf(one).length > 0) ||
+    contents.every(speaksForItself)
+  );
 }
 
 function unusedNote(schema: JsonObject): Finding<SchemaNote>[] {
