@@ -15,9 +15,12 @@ const ENDINGS: Partial<Record<Outcome, string>> = {
 
 /** What is wrong with the model's handling of a question. By now `never` lists tools, and not globs. */
 export function judgeAsk(step: AskStep, calls: MadeCall[], { outcome, text, error }: QueryResult): Failure[] {
-  const failures: Failure[] = step.never
-    .filter((tool) => calls.some(({ label }) => label === tool))
-    .map((tool) => ({ claim: `Expected no call of ${tool}`, instead: 'a call', isForbidden: true }));
+  const failures = step.never.flatMap((tool): Failure[] => {
+    const call = calls.find(({ label }) => label === tool);
+    return call
+      ? [{ claim: `Expected no call of ${tool}`, instead: describeCall(call), isForbidden: true }]
+      : [];
+  });
   if (step.calls) failures.push(...judgeCalls(step.calls, step.ordered, calls));
   if (step.maxCalls !== undefined && calls.length > step.maxCalls) {
     const claim = `Expected at most ${count(step.maxCalls, 'call')}`;
@@ -48,7 +51,7 @@ function missingCall(choices: CallPattern[], others: MadeCall[], calls: MadeCall
   if (nearMisses.length > 0) {
     return {
       claim,
-      instead: nearMisses.map((call) => `${call.label} ${quote(call.arguments)}`).join(' and '),
+      instead: nearMisses.map(describeCall).join(' and '),
     };
   }
   if (others.length === 0)
@@ -63,6 +66,10 @@ function missingCall(choices: CallPattern[], others: MadeCall[], calls: MadeCall
 
 function describeChoices(choices: CallPattern[]): string {
   return choices.map(({ tool, args }) => (args === undefined ? tool : `${tool} ${quote(args)}`)).join(' or ');
+}
+
+function describeCall({ label, arguments: args }: MadeCall): string {
+  return `${label} ${quote(args)}`;
 }
 
 function namesOf(calls: MadeCall[]): string {

@@ -48,10 +48,9 @@ export class NewIds {
   #successorOf(old: string, key: string): string | undefined {
     const all = this.#pairs.get(old) ?? [];
     const underSameKey = all.filter((pair) => pair.key === key);
-    const related = all.filter(
-      (pair) => old.length >= DISTINCTIVE_LENGTH || (isIdKey(key) && isIdKey(pair.key ?? key)),
-    );
-    const candidates = underSameKey.length > 0 ? underSameKey : related;
+    const underIdKeys = isIdKey(key) ? all.filter((pair) => isIdKey(pair.key ?? key)) : [];
+    const related = underSameKey.length > 0 ? underSameKey : underIdKeys;
+    const candidates = old.length >= DISTINCTIVE_LENGTH ? all : related;
     const successors = new Set(candidates.flatMap(({ now }) => now ?? []));
     if (successors.size === 1) return [...successors][0];
     if (candidates.length > 0) this.ambiguous ??= old;

@@ -34,12 +34,13 @@ export function tablesOf(report: Report): Table[] {
   );
 }
 
-/** A row for each test that asks a question, and a column for each model of the baseline and of this run. */
+/** A row for each test that was put to the model, and a column for each model of the baseline and of this run. */
 export function passRateTable(report: Report): Table {
   const { baseline } = report;
-  const ours = columnsOf(report.results, report.hasExactTrials, false);
+  const live = report.results.filter(({ source }) => source === 'live');
+  const ours = columnsOf(live, report.hasExactTrials, false);
   const columns = [...(baseline ? columnsOf(baseline.results, baseline.hasExactTrials, true) : []), ...ours];
-  const names = new Set(report.results.filter(({ model }) => model !== null).map(({ name }) => name));
+  const names = new Set(live.map(({ name }) => name));
   return {
     title: 'Pass rates, with calls and tokens for each trial',
     header: ['Test', ...columns.map(({ label }) => label)],

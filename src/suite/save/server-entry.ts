@@ -27,7 +27,7 @@ export class ServerEntry {
       const [, flag, value] = /^(-{0,2}[\w-]+)=(.*)$/s.exec(word) ?? [];
       if (flag !== undefined && value !== undefined) return `${flag}=${this.#safe(flag, value)}`;
       const before = args[index - 1] ?? '';
-      const isValue = before.startsWith('-') && !word.startsWith('-');
+      const isValue = /^-[\w-]+$/.test(before) && !word.startsWith('-');
       return this.#safe(isValue ? before : `argument ${index + 1}`, word);
     });
     const own = Object.entries(env).filter(([name, value]) => inherited[name] !== value);
