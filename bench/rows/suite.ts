@@ -1,0 +1,81 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import {
+  type ApiRequest,
+  call,
+  lastResults,
+  type Reply,
+  resultText,
+  say,
+} from '../../test/support/stand-in-api.ts';
+import { interleave, type Rows, timeRatio } from '../measure.ts';
+import { type Job, runOnce } from '../run.ts';
+import { BIN, scratchFolder, tinyServer, withApi } from '../setting.ts';
+
+const REPLY_MS = 1000;
+
+/** Has the question shouted, and answers with the result. */
+function shoutQuestion(request: ApiRequest): Reply {
+  const [result] = lastResults(request);
+  return result ? say(resultText(result)) : call('shout', { text: resultText(request.messages[0] ?? {}) });
+}
+
+async function slowly(request: ApiRequest): Promise<Reply> {
+  await new Promise((resolve) => setTimeout(resolve, REPLY_MS));
+  return shoutQuestion(request);
+}
+
+/** A suite of this many tests, each one question that leads to one call. */
+function suiteOf(tests: number, ...options: string[]): Job {
+  const home = scratchFolder();
+  const entries = Array.from(
+    { length: tests },
+    (_, n) =>
+      `  - ask: word ${n}\n    calls:\n      - shout: {text: word ${n}}\n    answer: {$contains: WORD ${n}}\n`,
+  );
+  writeFileSync(
+    join(home, 'mcp-chat.test.yaml'),
+    `server: ${JSON.stringify(tinyServer())}\ntests:\n${entries.join('')}`,
+  );
+  return {
+    args: [BIN, 'test', '--strict', ...options],
+    home,
+    prints: `${tests.toLocaleString('en')} passed.`,
+  };
+}
+
+async function recordedSuiteOf(tests: number): Promise<Job> {
+  const job = suiteOf(tests);
+  await withApi(shoutQuestion, (env) =>
+    runOnce({ ...job, args: [...job.args, '--record', '--trials', '1'], env }),
+  );
+  return job;
+}
+
+export const suite: Rows = {
+  async 'suite-replay'() {
+    const one = { args: [BIN, 'call', 'shout', 'text=word', '--', ...tinyServer()], prints: 'WORD' };
+    const of = await interleave({ replay: await recordedSuiteOf(200), one }, 11);
+    const work = 'Replay of 200 one-call tests, × one `call`';
+    return [{ work, ...timeRatio(of('replay').ms, of('one').ms), must: 5, aim: 3 }];
+  },
+
+  'suite-jobs': () =>
+    withApi(slowly, async (env) => {
+      const live = ['--live', '--trials', '1'];
+      const forty = { ...suiteOf(40, ...live, '--jobs', '8'), env };
+      const of = await interleave({ forty, one: { ...suiteOf(1, ...live), env } }, 3);
+      const work = 'Forty live tests in 8 jobs, each reply taking 1 s, × five runs of one test';
+      return [{ work, ...timeRatio(of('forty').ms, 5 * of('one').ms), must: 1.1 }];
+    }),
+
+  async 'suite-growth'() {
+    const [few, many] = [await recordedSuiteOf(200), await recordedSuiteOf(2000)];
+    const of = await interleave({ few: { ...few, weigh: true }, many: { ...many, weigh: true } }, 5);
+    const detail = `${of('few').peakMB.toFixed(1)} MB for 200`;
+    return [
+      { work: 'Replay of 2,000 tests, × 200', ...timeRatio(of('many').ms, of('few').ms), must: 12 },
+      { work: 'Peak memory for those 2,000', value: of('many').peakMB, unit: ' MB', must: 200, detail },
+    ];
+  },
+};

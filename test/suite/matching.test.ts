@@ -1,0 +1,112 @@
+import { expect, test } from 'vitest';
+import { parseYaml } from '../../src/suite/file/yaml.ts';
+import { areInOrder, pairCalls } from '../../src/suite/matching/calls.ts';
+import { toReasons } from '../../src/suite/matching/failures.ts';
+import { rootOf, typed } from '../../src/suite/matching/typing.ts';
+import { findMismatch, matches } from '../../src/suite/matching/values.ts';
+
+test.each([
+  [1, [1], ['1', 2, [1], undefined]],
+  [null, [null], [undefined, 0, {}]],
+  [{ a: 1 }, [{ a: 1, b: 2 }], [{ a: 2 }, {}, null, [1]]],
+  [{}, [{}, { a: 1 }], [[], 'a']],
+  [[1, { a: 1 }], [[1, { a: 1, b: 2 }]], [[1], [{ a: 1 }, 1], [1, { a: 1 }, 3]]],
+  [{ $contains: 'Oat' }, ['buy OAT milk', ['x', 'Oat']], ['rye', ['oat milk'], 1, undefined]],
+  [{ $contains: { id: 1 } }, [[{ id: 2 }, { id: 1, a: 1 }]], [[], '[object Object]']],
+  [{ $matches: '^a|5$' }, ['ab', 15], ['Ab', ['ab'], null]],
+  [{ $matches: '(?i)^a' }, ['Ab'], ['b']],
+  [{ $matches: 'undefined' }, [], [undefined]],
+  [{ $anyOf: [1, { $contains: 'a' }] }, [1, 'ba'], [2, 'b']],
+  [{ $not: { $contains: 'a' } }, ['b', undefined], ['A']],
+  [{ a: { $absent: true } }, [{}], [{ a: null }, 'text']],
+  [{ toString: { $absent: false } }, [{ toString: 0 }], [{}]],
+  [{ $min: 1, $max: 2 }, [1, 1.5, 2], [0, 3, '1', null]],
+  [{ $$ref: 'a' }, [{ $ref: 'a' }], [{ $$ref: 'a' }]],
+])('%j matches %j and not %j', (expected, matching, others) => {
+  expect([...matching, ...others].filter((actual) => matches(expected, actual))).toEqual(matching);
+});
+
+test('a mismatch says where it is', () => {
+  expect(findMismatch({ items: [{ n: { $min: 2 } }] }, { items: [{ n: 1 }] })).toEqual({
+    path: ['items', '0', 'n'],
+    expected: { $min: 2 },
+    actual: 1,
+  });
+});
+
+test('each expected call takes a different call, even if an earlier one has to give way', () => {
+  const find = (q) => ({ label: 'find', arguments: { q } });
+  const [anyFind, findMilk] = [[{ tool: 'find' }], [{ tool: 'find', args: { q: 'milk' } }]];
+
+  expect(pairCalls([anyFind, findMilk], [find('milk'), find('eggs')])).toEqual({ missing: [], others: [] });
+  expect(pairCalls([anyFind, anyFind], [find('milk')]).missing).toEqual([anyFind]);
+  expect(areInOrder([anyFind, findMilk], [find('milk'), find('eggs')])).toBe(false);
+  expect(areInOrder([anyFind, findMilk], [find('eggs'), { label: 'add', arguments: {} }, find('milk')])).toBe(
+    true,
+  );
+});
+
+const SCHEMA = {
+  type: 'object',
+  properties: {
+    id: { type: 'string' },
+    count: { type: 'integer' },
+    either: { type: ['string', 'number'] },
+    flag: { type: 'boolean' },
+    tags: { type: 'array', items: { type: 'string' } },
+    state: { enum: ['open', 'closed'] },
+    patch: { anyOf: [{ $ref: '#/$defs/patch' }, { type: 'null' }] },
+    free: {},
+  },
+  $defs: { patch: { type: 'object', properties: { zip: { type: 'string' } } } },
+};
+
+function type(source: string, isPattern = true) {
+  const faults = [];
+  const value = typed(parseYaml('s.yaml', source), rootOf(SCHEMA), {
+    isPattern,
+    onFault: (_, fault) => faults.push(fault),
+  });
+  return faults.length > 0 ? faults : value;
+}
+
+test.each([
+  ['id: 00123', { id: '00123' }],
+  ['id: 1.10', { id: '1.10' }],
+  ['id: true', { id: 'true' }],
+  ['id: 1834567890123456789', { id: '1834567890123456789' }],
+  ['count: "7"', { count: 7 }],
+  ['count: 007', { count: 7 }],
+  ['either: 5', { either: 5 }],
+  ['either: "5"', { either: '5' }],
+  ['flag: yes', { flag: true }],
+  ['tags: [1, 02]', { tags: ['1', '02'] }],
+  ['tags: bug', { tags: ['bug'] }],
+  ['tags: {$contains: 7}', { tags: { $contains: '7' } }],
+  ['patch: {zip: 01234}', { patch: { zip: '01234' } }],
+  ['patch: null', { patch: null }],
+  ['id: {$anyOf: [01, {$not: 2}]}', { id: { $anyOf: ['01', { $not: '2' }] } }],
+  ['free: {a: 1, b: 007, c: [true]}', { free: { a: 1, b: '007', c: [true] } }],
+  ['cuont: 1', ['has no parameter "cuont". Did you mean count?']],
+  ['patch: {zipp: {$absent: true}}', ['has no parameter "patch.zipp". Did you mean zip?']],
+  ['state: {$not: clsoed}', ['takes "open" | "closed" for state, not "clsoed". Did you mean closed?']],
+])('%s is typed by the schema', (source, expected) => {
+  expect(type(source)).toEqual(expected);
+});
+
+test('a direct call may send a wrong value and $ keys, and never a rounded number', () => {
+  expect(type('{count: many, free: {$gt: 1}}', false)).toEqual({ count: 'many', free: { $gt: 1 } });
+  expect(() => type('count: 1834567890123456789', false)).toThrow('would lose digits');
+});
+
+test('what happened instead is grouped, commonest first, and scrubbed before it is shortened', () => {
+  const failure = (instead) => ({ claim: 'Expected a call of get_issue', instead });
+  const failures = [failure('no tool'), ...Array(6).fill(failure('search_issues'))];
+  expect(toReasons(failures, 10, String)).toEqual([
+    'Expected a call of get_issue, but got search_issues 6 times, no tool once.',
+  ]);
+  const [reason] = toReasons([failure(`${'x'.repeat(290)}top-secret-value`)], 1, (text) =>
+    text.replace('top-secret-value', '*'),
+  );
+  expect(reason).not.toContain('top-');
+});

@@ -1,0 +1,177 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { Secrets } from '../../src/base/secrets.ts';
+import { appendTest } from '../../src/suite/save/append.ts';
+import { ServerEntry } from '../../src/suite/save/server-entry.ts';
+import { run } from '../support/cli.ts';
+import { call } from '../support/stand-in-api.ts';
+import { project, scriptedModel } from './project.ts';
+
+const REPLIES = {
+  'Remind me: 00123': [
+    call('add', { text: '00123', colour: 'red' }),
+    ({ result }) => call('read', { id: JSON.parse(result).id }),
+    call('read', { id: 'none' }),
+  ],
+  Tidy: [call('delete_note', { id: 'first' })],
+};
+
+async function chat(notes, lines: string[], args: string[] = []) {
+  const api = await scriptedModel(REPLIES);
+  const input = `${lines.join('\n')}\n`;
+  const { stdout, stderr } = await run([...args, '--', 'node', 'notes.mjs'], {
+    cwd: notes.folder,
+    env: api.env,
+    input,
+  });
+  return (stdout + stderr).replace(/\s+/g, ' ');
+}
+
+test('/save-test starts a suite that replays with no key, and writes no secret into it', async () => {
+  const notes = project();
+  const args = ['-y', '--env', 'NOTES_TOKEN=notes-token-1234', '--env', 'MODE=quiet'];
+  const said = await chat(
+    notes,
+    ['/save-test', 'Remind me: 00123', '/save-test', '/save-test', 'Tidy', '/save-test'],
+    args,
+  );
+
+  expect(notes.read('mcp-chat.test.yaml')).toBe(`server:
+  command: node
+  args: [notes.mjs]
+  env:
+    NOTES_TOKEN: \${NOTES_TOKEN}
+    MODE: quiet
+model: claude-sonnet-5-6
+tests:
+  - ask: "Remind me: 00123"
+    calls:
+      - add: {text: "00123"}
+      - read
+
+  - name: "Remind me: 00123 (2)"
+    ask: "Remind me: 00123"
+    calls:
+      - add: {text: "00123"}
+      - read
+
+  - ask: Tidy
+    calls: [delete_note]
+`);
+  for (const words of [
+    'no query to save yet',
+    'set NOTES_TOKEN',
+    'relies on earlier queries',
+    'until "approve" in the suite lists delete_note',
+  ]) {
+    expect(said).toContain(words);
+  }
+  expect((await notes.report([], { NOTES_TOKEN: 'other-token' })).statuses).toEqual([
+    'passed',
+    'passed',
+    'failed',
+  ]);
+});
+
+test('/save-test FILE finds the server from that folder, and approves what the chat ran', async () => {
+  const notes = project();
+  expect(await chat(notes, ['Tidy', '/save-test tests/notes.yaml'], ['-y'])).toContain(
+    'mcp-chat test tests/notes.yaml',
+  );
+  expect(parse(notes.read('tests/notes.yaml'))).toMatchObject({
+    server: { cwd: '..' },
+    approve: ['delete_note'],
+  });
+  expect((await notes.report(['tests/notes.yaml'])).statuses).toEqual(['passed']);
+});
+
+test('/save-test keeps a BOM, and leaves alone a file with a mistake and a call that was denied', async () => {
+  const notes = project();
+  const files = {
+    'bom.yaml': '\ufefftests:\r\n',
+    'bad.yaml': 'tets: []\n',
+    'runs.yaml': 'approve: "*"\ntests:\n',
+  };
+  for (const [name, content] of Object.entries(files)) notes.write(name, content);
+  const said = await chat(notes, ['Tidy', ...Object.keys(files).map((name) => `/save-test ${name}`)]);
+
+  expect(notes.read('bom.yaml')).toBe('\ufefftests:\r\n  - ask: Tidy\r\n');
+  expect(said).toMatch(/bad.yaml:1: .*Did you mean tests\?.*a replay would run it/);
+  expect([notes.read('bad.yaml'), notes.read('runs.yaml')]).toEqual([files['bad.yaml'], files['runs.yaml']]);
+  expect(existsSync(join(notes.folder, 'runs.recordings'))).toBe(false);
+  expect((await notes.report(['bom.yaml', '--', 'node', 'notes.mjs'])).statuses).toEqual(['passed']);
+  expect(notes.calls()).toEqual([]);
+});
+
+test.each([
+  ['tests:\n- call: a  # why\n  args: {id: 00123}', '\n\n- ask: Hi\n  calls: [x]\n', ''],
+  [
+    'tests:\r\n    - call: a\r\n',
+    '\r\n    - ask: Hi\r\n      calls: [x]\r\n',
+    '\r\n# Settings\r\njobs: 2\r\n',
+  ],
+  ['tests:\n  - ask: |\n      Two\n      lines\n', '\n  - ask: Hi\n    calls: [x]\n', 'jobs: 2\n'],
+  ['tests:\n  - {call: a} # why\n', '\n  - ask: Hi\n    calls: [x]\n', '...\n'],
+  ['tests: # none yet\n', '  - ask: Hi\n    calls: [x]\n', 'jobs: 2\n'],
+  [
+    '{\n  "tests": [\n    {"call": "a"}',
+    ',\n    {\n      "ask": "Hi",\n      "calls": [\n        "x"\n      ]\n    }',
+    '\n  ]\n}\n',
+  ],
+])('a test is added to %j, and the rest stays as it was typed', (before, added, after) => {
+  expect(appendTest(before + after, { ask: 'Hi', calls: ['x'] })).toBe(before + added + after);
+});
+
+test.each(['tests: []\njobs: 2\n', 'tests: [{call: a}, ]', '{"tests": []}', 'tests: ~\n'])(
+  'a test is added to %j',
+  (source) => {
+    const added = { ask: 'Two\nlines #1', calls: [{ x: { n: '007', list: [{ a: 'b, c' }] } }] };
+    const before = parse(source);
+    expect(parse(appendTest(source, added))).toEqual({ ...before, tests: [...(before.tests ?? []), added] });
+  },
+);
+
+test('whatever in a command or a URL may be a secret becomes a variable', () => {
+  const variable = (name) => `\${${name}}`;
+  const entryOf = (spec) => new ServerEntry(spec, process.cwd(), {}, new Secrets(['from-the-shell'])).value;
+  const args = [
+    join(process.cwd(), 'data'),
+    '--api-key',
+    'abc',
+    '--token=def',
+    'postgres://u:pw@db/x',
+    'from-the-shell',
+    '--port',
+    '80',
+  ];
+
+  expect(entryOf({ command: 'node', args, env: { OTHER: 'ghp_abcdef' } })).toEqual({
+    command: 'node',
+    args: [
+      `${variable('workspaceFolder')}/data`,
+      '--api-key',
+      variable('API_KEY'),
+      `--token=${variable('TOKEN')}`,
+      variable('ARGUMENT_5'),
+      variable('ARGUMENT_6'),
+      '--port',
+      '80',
+    ],
+    env: { OTHER: variable('OTHER') },
+  });
+  const url = 'https://example.com/s/a1b2c3d4e5f6a7b8c9d0e1/mcp?apiKey=ghi&mode=a b';
+  expect(
+    entryOf({
+      url,
+      headers: { authorization: 'Bearer jkl', 'x-team': 'mno' },
+      clientId: 'app',
+      clientSecret: 'pqr',
+    }),
+  ).toEqual({
+    url: `https://example.com/s/${variable('SERVER_URL_PART')}/mcp?apiKey=${variable('APIKEY')}&mode=a%20b`,
+    headers: { authorization: `Bearer ${variable('MCP_TOKEN')}`, 'x-team': variable('X_TEAM') },
+    oauth: { clientId: 'app', clientSecret: variable('MCP_CLIENT_SECRET') },
+  });
+});
