@@ -32,7 +32,7 @@ test('in the chat, /inspect and /tools NAME show exactly what the model got', as
 
   const { stdout } = await run(['--max-result-chars', '100', ...awkward().argv], {
     env: api.env,
-    input: 'Read it\n/inspect\n/tools files.read\n',
+    input: 'Read it\n/inspect\n/tools files.read\n/disable count\n/tools\n',
   });
 
   const { name, description, input_schema } = api.requests[0].tools[0];
@@ -49,6 +49,7 @@ test('in the chat, /inspect and /tools NAME show exactly what the model got', as
   expect(stdout).toMatch(/cut to 100 characters\. --max-result-chars/);
   expect(section(stdout, 'The model gets this definition')).toEqual({ name, description, input_schema });
   expect(stdout).toContain('Example\n  /call files.read\n');
+  expect(stdout).toContain('count() [disabled]\nrefuse()\n');
 });
 
 test('in the explorer, inspect gives the verdict on any call, with no key', async () => {

@@ -224,8 +224,10 @@ test('over HTTP, a save waits for the server to come back, even if it stops late
   version = '3.0.0';
   await terminal.shows('Reconnected to remote, now version 3.0.0. Tools changed: find.');
 
-  version = '4.0.0';
-  expect(await terminal.enter('servers')).toMatch(/^remote 4\.0\.0 /m);
-  expect(await terminal.enter('reload')).toMatch(/^Reconnected to remote\. Its tools/);
   expect(terminal.text()).not.toContain('Error');
+
+  version = '4.0.0';
+  http.server.closeAllConnections();
+  await expect.poll(() => terminal.enter('servers')).toMatch(/^remote 4\.0\.0 /m);
+  expect(await terminal.enter('reload')).toMatch(/^Reconnected to remote\. Its tools/);
 });
