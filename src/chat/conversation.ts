@@ -94,5 +94,7 @@ export function beginExchange({ text, messages, links = [] }: Query, earlier: re
 }
 
 export function messagesOf(exchanges: readonly Exchange[]): Message[] {
-  return exchanges.flatMap(({ messages }) => messages);
+  const all: Message[] = [];
+  for (const { messages } of exchanges) all.push(...messages);
+  return all;
 }

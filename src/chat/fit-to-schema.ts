@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, jsonPointer, listOf, nestsTooDeeply, parseJson } from '../base/json.ts';
-import { roundedNumberIn } from '../claude/numbers.ts';
+import { roundedNumberIn } from '../schema/numbers.ts';
 import { pointerOf, schemaAt } from '../schema/refs.ts';
 import { upgradeSchema } from '../schema/upgrade.ts';
 import { subschemaValidators, type Validate } from '../schema/validate.ts';

@@ -46,6 +46,7 @@ export async function runQuery(
   const context = { ...options, emit };
   const model = new MeteredModel(options.model);
   const steps: ReportStep[] = [];
+  const earlierLinks = earlier.flatMap(({ links }) => links);
 
   const loop: Loop = {
     model,
@@ -53,7 +54,7 @@ export async function runQuery(
     maxTurns: dryRun ? Math.max(options.maxTurns, 1) : options.maxTurns,
     window: new ContextWindow(earlier, exchange, { model, settings, search, emit, signal }),
     nextOffer(): Promise<Offer> {
-      const links = [...earlier, exchange].flatMap((one) => one.links);
+      const links = [...earlierLinks, ...exchange.links];
       return makeOffer(context, { links, found: search.isOn ? search.found : undefined }, signal);
     },
     async runCalls(step: Step): Promise<FinishedCall[]> {

@@ -3,8 +3,6 @@ import { McpChatError } from '../base/errors.ts';
 import { isObject, MAX_DEPTH, nestsTooDeeply } from '../base/json.ts';
 import { isNotBlank } from '../claude/blocks.ts';
 
-export { NO_USAGE } from './usage.ts';
-
 export type ReplyKind = 'wants_tools' | 'answered' | 'empty' | 'cut_off' | 'refused';
 
 const COMPLETE = ['end_turn', 'stop_sequence', 'tool_use'];

@@ -1,9 +1,9 @@
 import type { Excess } from '../../claude/api-failure.ts';
-import { mediaIn } from '../../claude/media.ts';
 import type { Message, ModelInput } from '../../claude/request.ts';
 import { estimateTokens } from '../../claude/tokens.ts';
 import { canOfferFewer, type ToolSearch } from '../tool-search/state.ts';
-import { cutNewest, leaveOutOldest, type Measure } from './shrink.ts';
+import { MEASURES } from './measures.ts';
+import { cutNewest, leaveOutOldest } from './shrink.ts';
 import { applyTrim, resultsIn, type Trim } from './trim.ts';
 
 export interface Situation {
@@ -39,12 +39,6 @@ const TOOLS_FIT = 0.95;
 const MIN_SEARCHED_TOKENS = 300;
 /** A summary of less than this would be no shorter. */
 const MIN_SUMMARISED_TOKENS = 250;
-
-const MEASURES: Record<Excess['limit'], Measure> = {
-  tokens: estimateTokens,
-  bytes: (messages) => JSON.stringify(messages).length,
-  media: (messages) => messages.flatMap(mediaIn).reduce((sum, block) => sum + estimateTokens(block), 0),
-};
 
 /** Returns the next step that makes a request smaller, or nothing if there is none left. */
 export function planRoom(situation: Situation): Plan | undefined {
@@ -105,7 +99,7 @@ function summaryPlan(
   trim: Trim,
   room: number,
 ): Plan | undefined {
-  const sizeUpTo = (end: number): number => estimateTokens(applyTrim(history.slice(0, end), trim));
+  const sizeUpTo = (end: number): number => MEASURES.tokens(applyTrim(history.slice(0, end), trim));
   const summarised = trim.summary?.messages ?? 0;
   const lastTurn = resultsIn(history.slice(-1)).length > 0 ? history.length - 2 : queryAt;
   const takesTurns =

@@ -1,9 +1,7 @@
 import { mediaIn } from '../../claude/media.ts';
 import type { Message } from '../../claude/request.ts';
+import type { Measure } from './measures.ts';
 import { applyTrim, charsIn, contentOf, resultsIn, type Trim } from './trim.ts';
-
-/** The size of messages in whatever the request had too much of: tokens, bytes, or images and pages. */
-export type Measure = (messages: Message[]) => number;
 
 /** A result is never cut shorter than this. */
 const MIN_CHARS = 200;

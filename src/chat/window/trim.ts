@@ -26,6 +26,9 @@ export const NO_TRIM: Trim = { results: 0, media: 0 };
 /** Leaving out a result as short as the note that would replace it gains nothing. */
 const SHORT_RESULT_CHARS = 200;
 
+/** A long chat sends the same ones with every request. */
+const placeholders = new WeakMap<object, Anthropic.ToolResultBlockParam>();
+
 /** Returns the messages to send. This is the one place where history is shortened. */
 export function applyTrim(history: Message[], trim: Trim): Message[] {
   const { summary } = trim;
@@ -44,9 +47,8 @@ export function applyTrim(history: Message[], trim: Trim): Message[] {
     if (block.type !== 'tool_result') return trimMedia(block);
     const original = contentOf(block);
     let content = original.map(trimMedia);
-    if (results < trim.results) content = leftOut(original);
-    else if (trim.cut && results < trim.cut.results) content = cutTo(content, trim.cut.chars);
-    results++;
+    if (results++ < trim.results) return leftOut(block);
+    if (trim.cut && results <= trim.cut.results) content = cutTo(content, trim.cut.chars);
     return content.every((inner, index) => inner === original[index]) ? block : { ...block, content };
   }
 
@@ -63,19 +65,27 @@ export function contentOf({ content = [] }: Anthropic.ToolResultBlockParam): Res
 }
 
 export function resultsIn(messages: Message[]): Anthropic.ToolResultBlockParam[] {
-  return messages.flatMap(({ content }) => content.filter((block) => block.type === 'tool_result'));
+  const results: Anthropic.ToolResultBlockParam[] = [];
+  for (const { content } of messages)
+    results.push(...content.filter((block) => block.type === 'tool_result'));
+  return results;
 }
 
 export function charsIn(content: ResultContent): number {
   return content.reduce((sum, block) => sum + (block.type === 'text' ? block.text.length : 0), 0);
 }
 
-function leftOut(content: ResultContent): ResultContent {
-  const chars = charsIn(content);
-  const files = content.filter(isMedia).length;
-  if (files === 0 && chars <= SHORT_RESULT_CHARS) return content;
+function leftOut(result: Anthropic.ToolResultBlockParam): Anthropic.ToolResultBlockParam {
+  const known = placeholders.get(result);
+  if (known) return known;
+  const chars = charsIn(contentOf(result));
+  const files = contentOf(result).filter(isMedia).length;
   const size = [chars > 0 && count(chars, 'character'), files > 0 && count(files, 'file')].filter(Boolean);
-  return [note(`[This result (${size.join(', ')}) was left out to make room. Call again if you need it.]`)];
+  const text = `[This result (${size.join(', ')}) was left out to make room. Call again if you need it.]`;
+  const placeholder =
+    files === 0 && chars <= SHORT_RESULT_CHARS ? result : { ...result, content: [note(text)] };
+  placeholders.set(result, placeholder);
+  return placeholder;
 }
 
 function cutTo(content: ResultContent, limit: number): ResultContent {
