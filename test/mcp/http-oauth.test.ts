@@ -11,6 +11,12 @@ import { agreeing, connected, failure, newHome, remote } from '../support/remote
 
 vi.setConfig({ testTimeout: 30_000 });
 
+/** Our deadlines count the ticks of an interval, so a test can make them pass at once. */
+function fakeDeadlines() {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+}
+
 describe.each(['modern', 'legacy', 'sse'] as const)('a protected %s server', (kind) => {
   test('is logged in to once, and the token is reused until logout', async () => {
     const [site, home] = [await startProtected(kind), newHome()];
@@ -166,6 +172,16 @@ test('a 2025-03-26 server, which has no metadata of any kind, still gets a login
     .toBe('S256');
 });
 
+test('a slow authorization server is not taken for a server that ignores the probe', async () => {
+  const [site, silent] = [await startProtected(), await serve(() => {})];
+  site.resource.issuer = silent.origin;
+  fakeDeadlines();
+  const outcome = failure(connected(site.url, {}, agreeing()));
+  while (silent.seen.length === 0) await sleep(5);
+  vi.advanceTimersByTime(61_000);
+  expect(await outcome).toMatch(/did not answer within 60 s. --connect-timeout allows more time.$/);
+});
+
 test('a fault of ours during a login is not blamed on the server', async () => {
   const site = await startProtected();
   const showLogin = () => {
@@ -198,14 +214,10 @@ test('the wait for the user ignores a wrong state, and is not timed as connectin
   let status: number;
   const showLogin = async (url: URL) => {
     ({ status } = await fetch(`${url.searchParams.get('redirect_uri')}?code=stale&state=other`));
-    await vi.advanceTimersByTimeAsync(61_000);
+    vi.advanceTimersByTime(61_000);
     await fetch(url);
   };
-  vi.useFakeTimers({
-    shouldAdvanceTime: true,
-    toFake: ['setTimeout', 'clearTimeout', 'performance', 'Date'],
-  });
-  onTestFinished(() => void vi.useRealTimers());
+  fakeDeadlines();
   const options = { auth: { home: newHome(), showLogin }, connectTimeoutSeconds: 60 };
   const { echo } = await connected(site.url, {}, options);
   expect([status, await echo('a')]).toEqual([400, 'a']);

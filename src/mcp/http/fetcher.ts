@@ -1,5 +1,6 @@
 import { extractWWWAuthenticateParams } from '@modelcontextprotocol/client';
 import { proxiedFetch } from '../../base/fetch.ts';
+import { isObject, parseJson } from '../../base/json.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
 import type { ServerContext } from '../context.ts';
 import { Login, type Renewal } from '../oauth/login.ts';
@@ -102,4 +103,11 @@ export class Fetcher {
     }
     return 'It needs credentials: give it a header such as "Authorization: Bearer TOKEN".';
   }
+}
+
+/** For a message that is not a request. No browser opens for one that the user is not waiting for. */
+export function renewalLimitOf({ method, body }: RequestInit): RenewalLimit {
+  if (method === 'DELETE') return 'none';
+  const message = typeof body === 'string' ? parseJson(body) : undefined;
+  return isObject(message) && message.method !== 'notifications/cancelled' ? 'login' : 'refresh';
 }

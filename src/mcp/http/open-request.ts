@@ -1,5 +1,6 @@
 import type { JSONRPCRequest, RequestId } from '@modelcontextprotocol/client';
 import type { McpChatError } from '../../base/errors.ts';
+import { isObject, parseJson } from '../../base/json.ts';
 import { cancelled } from '../../base/waiting.ts';
 
 /** A JSON-RPC request, from when it is sent until we let go of its HTTP connection. */
@@ -26,4 +27,15 @@ export class OpenRequest {
   end(reason: McpChatError = cancelled()): void {
     this.#controller.abort(reason);
   }
+}
+
+/** Returns the request that this HTTP request posts, or whose stream it resumes. */
+export function requestOf(
+  { body, headers }: RequestInit,
+  open: Map<string, OpenRequest>,
+): OpenRequest | undefined {
+  const message = typeof body === 'string' ? parseJson(body) : undefined;
+  if (isObject(message)) return 'method' in message ? open.get(String(message.id)) : undefined;
+  const resumedAt = new Headers(headers).get('last-event-id');
+  return [...open.values()].find(({ lastEventId }) => lastEventId === resumedAt);
 }

@@ -4,6 +4,7 @@ import { idInFragment } from '../stdio/framing.ts';
 import { SessionExpired } from '../transport.ts';
 import { isEventStream, tapEvents } from './bodies.ts';
 import { Dropped, Malformed, notMcp } from './failures.ts';
+import { requestOf } from './open-request.ts';
 import { hasStatus } from './refusal.ts';
 import { HttpTransport } from './transport.ts';
 
@@ -29,7 +30,7 @@ export class SseTransport extends HttpTransport {
   }
 
   async #post(url: string | URL, init: RequestInit): Promise<Response> {
-    const request = this.requestOf(init);
+    const request = requestOf(init, this.requests);
     const response = await this.fetchFor(request, url, init).catch((error: unknown) => {
       // The address that we post to is the session's own, so this request reached no tool.
       throw hasStatus(error, 404) ? new SessionExpired() : error;

@@ -4,7 +4,7 @@ import { MAX_MESSAGE_BYTES } from '../options.ts';
 import { SessionExpired } from '../transport.ts';
 import { isEventStream, readText, type StreamListener, tapEvents } from './bodies.ts';
 import { Dropped, Malformed, notMcp } from './failures.ts';
-import type { OpenRequest } from './open-request.ts';
+import { type OpenRequest, requestOf } from './open-request.ts';
 import { hasStatus, Refusal } from './refusal.ts';
 import { GRACE_MS, HttpTransport } from './transport.ts';
 
@@ -43,7 +43,7 @@ export class StreamableTransport extends HttpTransport {
   }
 
   async #fetch(url: string | URL, init: RequestInit): Promise<Response> {
-    const request = this.requestOf(init);
+    const request = requestOf(init, this.requests);
     const response = await this.fetchFor(request, url, init).catch(async (error: unknown) => {
       if (request && init.method === 'POST') await this.#readRefusal(error, request, url, init);
       throw error;

@@ -12,7 +12,7 @@ import { endsWithin } from '../../base/waiting.ts';
 import type { ServerContext } from '../context.ts';
 import { BaseTransport, SessionExpired } from '../transport.ts';
 import { Dropped, sayWhetherCallRan, sendFailure } from './failures.ts';
-import type { Fetcher } from './fetcher.ts';
+import { type Fetcher, renewalLimitOf } from './fetcher.ts';
 import { OpenRequest } from './open-request.ts';
 
 /** How long a server gets to finish a stream, to take a cancellation, or to end a session. */
@@ -115,31 +115,19 @@ export abstract class HttpTransport extends BaseTransport {
     if (method === 'notifications/initialized') await setImmediate();
     await this.sdk.send(message).catch((error: unknown) => {
       const failure = sendFailure(error);
-      if (!method)
-        this.tell(`Our answer to a request from ${this.context.name()} was lost. ${failure.message}`);
+      if (!method) this.tell(`Our answer to ${this.context.name()} was lost. ${failure.message}`);
       throw failure;
     });
   }
 
-  /** Makes one of the SDK's HTTP requests. No browser opens for one that the user is not waiting for. */
+  /** Makes one of the SDK's HTTP requests, which may be for a request of ours. */
   protected fetchFor(
     request: OpenRequest | undefined,
     url: string | URL,
     init: RequestInit,
   ): Promise<Response> {
     if (request) return this.fetcher.fetch(url, { ...init, signal: request.signal }, 'login');
-    if (init.method !== 'POST')
-      return this.fetcher.fetch(url, init, init.method === 'GET' ? 'refresh' : 'none');
-    const isCancellation = String(init.body).includes('"method":"notifications/cancelled"');
-    return this.fetcher.fetch(url, init, isCancellation ? 'refresh' : 'login');
-  }
-
-  /** Returns the request that the SDK is posting, or whose stream it is resuming. */
-  protected requestOf({ body, headers }: RequestInit): OpenRequest | undefined {
-    const message = typeof body === 'string' ? parseJson(body) : undefined;
-    if (isObject(message)) return 'method' in message ? this.requests.get(String(message.id)) : undefined;
-    const resumedAt = new Headers(headers).get('last-event-id');
-    return [...this.requests.values()].find(({ lastEventId }) => lastEventId === resumedAt);
+    return this.fetcher.fetch(url, init, renewalLimitOf(init));
   }
 
   /** Passes on the messages in a body or an event. Returns false if the text is a broken message. */
@@ -162,6 +150,7 @@ export abstract class HttpTransport extends BaseTransport {
     return !this.pending.has(String(id));
   }
 
+  /** Tells the user of a loss that fails no request. */
   protected tell(message: string): void {
     if (!this.isClosing) this.context.emit({ type: 'notice', message });
   }
