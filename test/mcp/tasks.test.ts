@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { referenceServer } from '../support/cli.ts';
+import { ROOT, referenceServer } from '../support/cli.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 import { errorOf, open } from './open.ts';
 
@@ -124,6 +125,20 @@ describe.each([
       .poll(() => script.received('tasks/cancel').map(({ params }) => params.taskId))
       .toEqual(['t1', 't1', 't1']);
   });
+});
+
+test("a task of the official SDK's extension asks, ends, and is cancelled in the middle of its question", async () => {
+  const stop = new AbortController();
+  const answers = [{ action: 'accept', content: { name: 'Ada' } }];
+  const { call, events, findings } = await open(
+    { command: process.execPath, args: [join(ROOT, 'test/support/servers/sdk-tasks.mjs')] },
+    { elicit: async () => answers.shift() ?? new Promise(() => stop.abort()) },
+  );
+
+  expect((await call('greet')).parts).toMatchObject([{ text: 'Hello, Ada' }]);
+  expect(await errorOf(call('greet', {}, { signal: stop.signal }))).toMatchObject({ code: 'cancelled' });
+  await expect.poll(() => events).toContainEqual({ type: 'stderr', line: 'Cancelled' });
+  expect(findings()).toEqual([]);
 });
 
 test("server-everything's research task asks which meaning we want, and gives its report", async () => {

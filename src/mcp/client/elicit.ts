@@ -1,4 +1,5 @@
 import type { ElicitRequestParams, ElicitResult } from '@modelcontextprotocol/client';
+import { untilAborted } from '../../base/waiting.ts';
 import type { ServerContext } from '../context.ts';
 import type { RunningRequest } from '../running-request.ts';
 
@@ -29,7 +30,7 @@ async function ask(
   const { elicit: askUser } = context.options;
   if (!askUser) return { action: 'decline' };
   try {
-    return await context.whileAsking(() => askUser(request, context.name(), signal));
+    return await context.whileAsking(() => untilAborted(askUser(request, context.name(), signal), signal));
   } catch (error) {
     if (!signal.aborted) context.keepListenerError(error);
     return { action: 'cancel' };
