@@ -1,4 +1,4 @@
-// npm run bench -- [--peers] [--runs N] [--bin FILE] [ROW…]     A ROW is any part of a row's name.
+// npm run bench -- [--peers [--peers-in DIR]] [--runs N] [--bin FILE] [ROW…]     A ROW is any part of a row's name.
 import { availableParallelism, cpus } from 'node:os';
 import { messageOf } from '../src/base/errors.ts';
 import type { Figure } from './measure.ts';
@@ -7,9 +7,19 @@ import { longChat } from './rows/long-chat.ts';
 import { parallel } from './rows/parallel.ts';
 import { size } from './rows/size.ts';
 import { startUp } from './rows/start-up.ts';
+import { suite } from './rows/suite.ts';
+import { testRunners } from './rows/test-runners.ts';
 import { filters } from './setting.ts';
 
-const ROWS = Object.entries({ ...startUp, ...parallel, ...size, ...growth, ...longChat });
+const ROWS = Object.entries({
+  ...startUp,
+  ...parallel,
+  ...size,
+  ...growth,
+  ...longChat,
+  ...suite,
+  ...testRunners,
+});
 const DECIMALS = { '×': 2, ' MB': 1, '': 0 };
 
 /** Written so that a value which is not a number misses. */

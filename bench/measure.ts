@@ -28,7 +28,7 @@ export async function interleave<Name extends string>(
   return (wanted) => {
     const samples = entries.find(({ name }) => name === wanted)?.samples ?? [];
     const of = (field: keyof Sample): number => median(samples.map((sample) => sample[field]));
-    return { ms: of('ms'), printedMs: of('printedMs'), peakMB: of('peakMB') };
+    return { ms: of('ms'), printedMs: of('printedMs'), peakMB: of('peakMB'), cpuMs: of('cpuMs') };
   };
 }
 

@@ -1,11 +1,12 @@
 import { execSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import type { Job } from './run.ts';
 import { options, scratchFolder } from './setting.ts';
 
 const MCPORTER = '0.12.3';
 const INSPECTOR = '2.12.0';
+const DEFAULT_FOLDER = scratchFolder();
 
 /** Listing a server's tools, or else calling one with a `text`. */
 export interface Work {
@@ -14,22 +15,26 @@ export interface Work {
   prints: string;
 }
 
-let modules: string | undefined;
-
-function install(): string {
-  const cwd = scratchFolder();
-  const dependencies = { mcporter: MCPORTER, '@modelcontextprotocol/inspector': INSPECTOR };
-  writeFileSync(join(cwd, 'package.json'), JSON.stringify({ dependencies }));
-  // Both ask for a newer Node than 20, and both do this work on it.
-  const flags = '--prefix . --engine-strict=false --ignore-scripts --no-audit --no-fund --loglevel=error';
-  execSync(`npm install ${flags}`, { cwd, stdio: ['ignore', process.stderr, process.stderr] });
+/** Installs these packages, unless an earlier run has, and returns their node_modules. */
+export function installPeers(name: string, dependencies: Record<string, string>): string {
+  const cwd = resolve(options['peers-in'] ?? DEFAULT_FOLDER, name);
+  if (!existsSync(join(cwd, 'package-lock.json'))) {
+    mkdirSync(cwd, { recursive: true });
+    writeFileSync(join(cwd, 'package.json'), JSON.stringify({ dependencies }));
+    // mcporter and the Inspector ask for a newer Node than 20, and both do this work on it.
+    const flags = '--prefix . --engine-strict=false --ignore-scripts --no-audit --no-fund --loglevel=error';
+    execSync(`npm install ${flags}`, { cwd, stdio: ['ignore', process.stderr, process.stderr] });
+  }
   return join(cwd, 'node_modules');
 }
 
 /** The same work for other clients, with `--peers`. */
 export function peerJobs({ server, call, prints }: Work): Record<string, Job> {
   if (!options.peers) return {};
-  modules ??= install();
+  const modules = installPeers('clients', {
+    mcporter: MCPORTER,
+    '@modelcontextprotocol/inspector': INSPECTOR,
+  });
   const [command, ...args] = server;
   const config = join(scratchFolder(), 'mcporter.json');
   // Without `imports`, mcporter would look for other programs' servers.

@@ -4,10 +4,12 @@ import { join } from 'node:path';
 import { spawn as spawnOnTerminal } from '@lydell/node-pty';
 import { program, scratchFolder } from './setting.ts';
 
-/** One run of a Node program. It counts only if it exits with 0, having printed what it should. */
+/** One run of a Node program. It counts only if it exits as it should, having printed what it should. */
 export interface Job {
   args: string[];
   prints: string;
+  /** By default 0. */
+  exitCode?: number;
   /** For what `prints` can't say. */
   verify?(output: string): boolean;
   env?: Record<string, string>;
@@ -24,8 +26,9 @@ export interface Sample {
   ms: number;
   /** Until `prints` had been printed. */
   printedMs: number;
-  /** Not a number unless the job is weighed. */
+  /** These two are the client's own, and are not numbers unless the job is weighed. */
   peakMB: number;
+  cpuMs: number;
 }
 
 interface Place {
@@ -56,11 +59,12 @@ export async function runOnce(job: Job): Promise<Sample> {
   const ms = performance.now() - start;
 
   const output = chunks.join('');
-  if (code !== 0 || printedMs === undefined || job.verify?.(output) === false) {
+  if (code !== (job.exitCode ?? 0) || printedMs === undefined || job.verify?.(output) === false) {
     const ending = `${output.slice(-1000)}\n${errors.slice(-1000)}`;
     throw new Error(`A run went wrong (exit code ${code}): node ${args.join(' ')}\n${ending}`);
   }
-  return { ms, printedMs, peakMB: job.weigh ? Number(readFileSync(peakFile, 'utf8')) / 1024 : Number.NaN };
+  const [peakKiB, cpuMs] = job.weigh ? readFileSync(peakFile, 'utf8').split(' ') : [];
+  return { ms, printedMs, peakMB: Number(peakKiB) / 1024, cpuMs: Number(cpuMs) };
 }
 
 function onPipes(args: string[], place: Place, job: Job, onOutput: (chunk: string) => void): Promise<Ending> {

@@ -9,6 +9,8 @@ export const { values: options, positionals: filters } = parseArgs({
   allowPositionals: true,
   options: {
     peers: { type: 'boolean', default: false },
+    /** A folder to keep the peers in, so that a later run needs no network. */
+    'peers-in': { type: 'string' },
     /** Of each contender, in place of the row's own number. */
     runs: { type: 'string' },
     /** Another build of the command. */

@@ -1,4 +1,4 @@
-// Preloaded into a client, to leave its peak resident memory, in KiB, in a file.
+// Preloaded into a client, to leave its peak resident memory, in KiB, and its CPU time, in ms, in a file.
 const { readFileSync, writeFileSync } = require('node:fs');
 
 process.on('exit', () => {
@@ -7,5 +7,6 @@ process.on('exit', () => {
     process.platform === 'linux'
       ? /VmHWM:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))[1]
       : process.resourceUsage().maxRSS;
-  writeFileSync(process.env.PEAK_MEMORY_FILE, String(peak));
+  const { user, system } = process.cpuUsage();
+  writeFileSync(process.env.PEAK_MEMORY_FILE, `${peak} ${(user + system) / 1000}`);
 });

@@ -28,7 +28,7 @@ export const size: Rows = {
         value: unpackedSize / 1e6,
         unit: ' MB',
         must: 8,
-        aim: 4,
+        aim: 5,
         detail: `${entryCount} files`,
       },
       {

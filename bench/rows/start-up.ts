@@ -42,7 +42,7 @@ async function againstFloor(label: string, work: Work, must: number, aim?: numbe
 }
 
 export const startUp: Rows = {
-  'list-tiny': () => againstFloor("List a tiny server's tools", LIST_TINY, 2.5, 1.5),
+  'list-tiny': () => againstFloor("List a tiny server's tools", LIST_TINY, 1.9, 1.4),
 
   'list-everything': () => {
     const work = { server: [process.execPath, EVERYTHING], prints: 'trigger-long-running-operation' };
@@ -57,7 +57,7 @@ export const startUp: Rows = {
         work: 'Peak memory, listing the tiny server',
         value: ours.peakMB,
         unit: ' MB',
-        must: 70,
+        must: 65,
         aim: 55,
         detail,
       },
