@@ -13,7 +13,7 @@ const SENTENCES: Record<Remedy, string> = {
   'use-client-id': 'Give a registered client with --client-id.',
   'use-auth-header': 'If the server takes a key, use --header "Authorization: Bearer KEY".',
   'other-callback-url': 'Stop the program that uses that port, or give another with --callback-url.',
-  'wider-scope': 'Add it with --scope.',
+  'wider-scope': 'Name every scope that you want with --scope.',
   logout: 'If you expected that, run `mcp-chat logout` with its URL.',
   'other-model': 'Choose another with --model or ANTHROPIC_MODEL.',
   'no-stream': 'If it cannot stream, try --no-stream.',
