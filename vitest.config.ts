@@ -2,6 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 const INSTALLS = 'test/package/install/**/*.test.ts';
 const BROWSER = 'test/browser/**/*.test.ts';
+const MODEL = 'test/model/**/*.test.ts';
 
 export default defineConfig({
   test: {
@@ -12,9 +13,19 @@ export default defineConfig({
     hookTimeout: 60_000,
     expect: { poll: { timeout: 20_000, interval: 20 } },
     projects: [
-      { extends: true, test: { name: 'main', include: ['test/**/*.test.ts'], exclude: [INSTALLS, BROWSER] } },
+      {
+        extends: true,
+        test: { name: 'main', include: ['test/**/*.test.ts'], exclude: [INSTALLS, BROWSER, MODEL] },
+      },
       // `npm run test:browser`, which needs Chromium on PATH.
       { extends: true, test: { name: 'browser', include: [BROWSER] } },
+      // `npm run interop`, which builds servers in other languages.
+      { extends: true, test: { name: 'interop', include: ['interop/*.test.ts'], hookTimeout: 1_200_000 } },
+      // `npm run test:model`, which needs llama.cpp and a model.
+      {
+        extends: true,
+        test: { name: 'model', include: [MODEL], testTimeout: 1_800_000, hookTimeout: 300_000 },
+      },
       // `npm run test:package`. These are slow, and need the npm registry.
       {
         extends: true,
