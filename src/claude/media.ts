@@ -25,11 +25,15 @@ export function isMedia(block: { type: string }): block is Media {
 
 /** The images and PDFs of a message, including those inside its tool results. */
 export function mediaIn({ content }: Holder): Media[] {
-  return content
-    .flatMap((block): { type: string }[] =>
-      block.type === 'tool_result' && Array.isArray(block.content) ? block.content : [block],
-    )
-    .filter(isMedia);
+  // Every request runs this over all of history, where `flatMap` is measurably slower.
+  const media: Media[] = [];
+  for (const block of content) {
+    if (isMedia(block)) media.push(block);
+    else if (block.type === 'tool_result' && Array.isArray(block.content)) {
+      media.push(...block.content.filter(isMedia));
+    }
+  }
+  return media;
 }
 
 /**

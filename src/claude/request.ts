@@ -61,8 +61,8 @@ export function maxTokensOf({ maxTokens, effort }: ModelSettings): number {
 export function buildRequest(input: ModelInput, omit: Omissions = {}): BuiltRequest {
   const { model, effort, system, tools, shape } = input;
   const leftOut = new Map<object, string>(crowdedOut(input.messages).map((image) => [image, TOO_MANY_LARGE]));
-  for (const block of input.messages.flatMap(mediaIn)) {
-    if (omit.media?.(block)) leftOut.set(block, 'the API refused it');
+  for (const message of input.messages) {
+    for (const block of mediaIn(message)) if (omit.media?.(block)) leftOut.set(block, 'the API refused it');
   }
 
   const context = digest([system, tools, leftOut.size, ...(shape ? [shape] : [])]);
