@@ -1,10 +1,8 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { connect } from '../src/index.ts';
-import { run, standIn } from '../test/support/cli.ts';
+import { freePort, run, standIn } from '../test/support/cli.ts';
 import { lastResults, resultText, say, toolUse } from '../test/support/stand-in-api.ts';
 import { build, isInstalled, SERVERS } from './servers.ts';
 
@@ -21,14 +19,6 @@ function model(request) {
   const [forecast, radar] = lastResults(request);
   if (!radar) return { content: [toolUse('forecast', { place: { city: 'Oslo' } }), toolUse('radar')] };
   return say(`${/\d+\.\d/.exec(resultText(forecast))} and an ${radar.content[0].source?.media_type}`);
-}
-
-async function freePort() {
-  const listener = createServer().listen(0, '127.0.0.1');
-  await once(listener, 'listening');
-  const { port } = listener.address();
-  await once(listener.close(), 'close');
-  return port;
 }
 
 for (const server of SERVERS) {
