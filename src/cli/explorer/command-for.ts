@@ -1,1 +1,0 @@
-export * from './examples/command-for.ts';

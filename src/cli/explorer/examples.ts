@@ -1,1 +1,0 @@
-export * from './examples/example-call.ts';
