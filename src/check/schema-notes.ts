@@ -55,7 +55,8 @@ export function schemaNotes({ name, inputSchema }: Tool): Finding<SchemaNote>[] 
     }
   }
   visit(new SchemaSource(schema).valuesOf([schema]), '', 0);
-  return notes.map((note) => ({ ...note, tool: name }));
+  // A definition that is used in several places is visited from each of them.
+  return [...new Map(notes.map((note) => [`${note.rule} ${note.path}`, { ...note, tool: name }])).values()];
 }
 
 function isConstant({ variants }: ValueSet): boolean {

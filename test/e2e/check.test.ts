@@ -159,3 +159,54 @@ test('exits 3 for a server that will not start, and still checks the others', as
   expect([several.code, several.json().error.code]).toEqual([3, 'connect']);
   expect(faultsIn(several.json())).toMatchObject([{ rule: 'tool-name', server: 'b' }]);
 });
+
+describe('a server with many findings', () => {
+  const bare = Object.fromEntries(['a', 'b', 'c', 'd', 'e', 'f'].map((name) => [name, { type: 'string' }]));
+  const tools = Array.from({ length: 26 }, (_, index) => ({
+    name: `write_${index}`,
+    description: `Writes number ${index}.`,
+    inputSchema: { type: 'object', properties: bare },
+    annotations: { destructiveHint: false },
+  }));
+  const check = (...options) => run(['check', ...options, ...scriptedServer(listing(...tools)).argv]);
+
+  test('gets a short report that suggests no tool which writes, and all of it with -v', async () => {
+    const [short, long] = await Promise.all([check(), check('-v')]);
+
+    expect(short.stdout).toContain('156 places in 26 tools: It has no description. -v lists them all.\n  write_0: a, b, c, d, e, f\n');
+    expect(short.stdout.split('\n').length).toBeLessThan(35);
+    expect(lastLine(short.stdout)).toMatch(/^mcp-chat call --strict TOOL /);
+    expect(long.stdout.match(/It has no description/g)).toHaveLength(156);
+  });
+
+  test('can have a rule ignored, and its tokens held to a budget', async () => {
+    const [some, all, mistyped] = await Promise.all([
+      check('--json', '--token-budget', '100', '--ignore', 'parameter-description:write_[1-9]*'),
+      check('--strict', '--token-budget', '5000', '--ignore', 'parameter-description'),
+      check('--ignore', 'parameter-descriptions'),
+    ]);
+
+    const [total, ...each] = some.json().findings.filter(({ rule }) => rule === 'tokens');
+    expect(total.tokens).toBe(each.reduce((sum, { tokens }) => sum + tokens, 0));
+    expect(faultsIn(some.json())).toMatchObject([
+      { rule: 'token-budget', level: 'error', tokens: total.tokens },
+      ...Array(6).fill({ rule: 'parameter-description', tool: 'write_0' }),
+    ]);
+    expect([some.code, all.code, mistyped.code]).toEqual([1, 0, 2]);
+    expect(mistyped.stderr).toContain('Did you mean parameter-description?');
+  });
+});
+
+test('only a missing handler is a reason to drop a capability, and a slow exit is no fault', async () => {
+  const server = scriptedServer(
+    `{ capabilities: { tools: {}, prompts: {} }, on: { 'tools/list': () => { throw { message: 'The database is down' } } } }`,
+    'process.stdin.on("end", () => setTimeout(() => {}, 1500))',
+  );
+
+  const [down, missing, ...others] = faultsIn((await run(['check', '--json', ...server.argv])).json());
+
+  expect(down.message).toMatch(/^Its tools could not be listed: .*The database is down/);
+  expect(down.message).not.toContain('capability');
+  expect(missing.message).toMatch(/^Its prompts .* do not declare the capability/);
+  expect(others).toEqual([]);
+});

@@ -61,13 +61,19 @@ function byTool(findings: RuleFinding[], most: number, width: number): string[] 
   for (const { tool = '', path = '' } of findings) {
     const names = places.get(tool) ?? [];
     places.set(tool, names);
-    names.push(keysOf(path).at(-1) ?? '');
+    names.push(parameterAt(path));
   }
   const rows = [...places].sort((a, b) => b[1].length - a[1].length);
   const where = `${count(findings.length, 'place')} in ${count(places.size, 'tool')}`;
   return [
     paragraph(`${where}: ${findings[0]?.message} -v lists them all.`, width, 2, false),
-    ...rows.slice(0, most).map(([tool, names]) => `  ${clip(`${tool}: ${names.join(', ')}`, width - 2)}`),
+    ...rows.slice(0, most).map(([tool, names]) => `  ${clip([tool, names.filter(Boolean).join(', ')].filter(Boolean).join(': '), width - 2)}`),
     ...(rows.length > most ? [`  … and ${count(rows.length - most, 'more tool')}.`] : []),
   ];
+}
+
+/** The dotted name of the parameter at a JSON Pointer, or the pointer itself if it names none. */
+function parameterAt(path: string): string {
+  const names = Array.from(path.matchAll(/\/properties(\/[^/]*)/g), ([, step = '']) => keysOf(step));
+  return names.join('.') || path;
 }

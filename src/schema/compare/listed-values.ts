@@ -52,8 +52,9 @@ export function missingValues(
     : listWords([...variants.map(describeVariant), ...shown]);
   return [
     gap({ kind: 'values', words }, isCertain, function* () {
-      for (const variant of variants) yield* new Sampler().some({ ...first, variants: [variant] }, 3);
+      for (const variant of variants) yield* new Sampler().some({ ...first, variants: [variant] }, 1);
       yield* lost;
+      for (const variant of variants) yield* new Sampler().samples(variant);
     }),
   ];
 }

@@ -31,7 +31,7 @@ export function objectGaps(first: Variant, second: Variant, comparer: Comparer):
 function fieldGaps(first: Variant, second: Variant, key: string, comparer: Comparer): Gap[] {
   const [own, other] = [valueAt(first, key), valueAt(second, key)];
   if (!comparer.isExact && !knowsKey(first, key)) return [];
-  const wrap = (value: unknown): unknown[] => new Sampler().object(first, { [key]: value });
+  const wrap = (value: unknown): Iterable<unknown> => new Sampler().objectsWith(first, { [key]: value });
   if (comparer.isExact || !fieldsOf(first).has(key) || knowsKey(second, key)) {
     return lift(comparer.gaps(own, other), { key }, wrap);
   }

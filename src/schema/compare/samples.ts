@@ -7,6 +7,7 @@ import { hasHiddenLimits, hasTypeOf, type ValueSet, type Variant, valuesAt } fro
 
 /** References can describe a value far larger than the schema, so a sampler makes no more parts than this. */
 const MAX_PARTS = 20_000;
+const CHARS_PER_PART = 100;
 const MAX_ITEMS = 2000;
 const SAMPLES_PER_PART = 24;
 
@@ -52,6 +53,15 @@ export class Sampler {
     return entries.some(([, value]) => value === undefined) ? [] : [Object.fromEntries(entries)];
   }
 
+  /** Objects with the given fields: the smallest, and then fuller ones in case a condition asks for more. */
+  *objectsWith(variant: Variant, given: JsonObject): Generator<JsonObject> {
+    yield* this.object(variant, given);
+    if (!hasHiddenLimits(variant)) return;
+    const all = this.#oneOfEach(variant);
+    yield* this.object(variant, { ...Object.fromEntries(all), ...given });
+    for (const [key, value] of all) yield* this.object(variant, { [key]: value, ...given });
+  }
+
   /** An array of that length, or of the shortest that is allowed. Returns none if that can't be made. */
   array(variant: Variant, wanted: number): unknown[][] {
     const length = Math.max(wanted, boundsOf(variant).low.value);
@@ -73,7 +83,8 @@ export class Sampler {
     for (const variant of set.variants) {
       const share = Math.min(most, found.size + Math.ceil(most / set.variants.length));
       for (const value of found.size < share ? this.samples(variant) : []) {
-        if (--this.#partsLeft < 0) break;
+        this.#partsLeft -= typeof value === 'string' ? 1 + value.length / CHARS_PER_PART : 1;
+        if (this.#partsLeft < 0) break;
         const isDoubtful = hasHiddenLimits(variant) || this.#hints.includes(value);
         if (!isDoubtful || set.accepts(value)) found.add(value);
         if (found.size >= share) break;
@@ -83,16 +94,27 @@ export class Sampler {
     return [...found];
   }
 
+  /** Fewer values are tried at each level, or their number would grow with every level. */
+  #manyOf(set: ValueSet): unknown[] {
+    return this.some(set, Math.ceil(SAMPLES_PER_PART / (this.#open.size + 1) ** 2));
+  }
+
+  #oneOfEach(variant: Variant): [string, unknown][] {
+    return [...fieldsOf(variant)].flatMap(([key, values]) =>
+      this.some(values, 1).map((value): [string, unknown] => [key, value]),
+    );
+  }
+
   *#objects(variant: Variant): Generator<unknown> {
     if (--this.#partsLeft < 0) return;
     yield* this.object(variant);
     const fields = [...fieldsOf(variant)];
-    const all = fields.flatMap(([key, values]) => this.some(values, 1).map((value) => [key, value]));
+    const all = this.#oneOfEach(variant);
     for (const entry of all) yield* this.object(variant, Object.fromEntries([entry]));
     yield* this.object(variant, Object.fromEntries(all));
     if (knowsKey(variant, 'other')) fields.push(['other', valueAt(variant, 'other')]);
     for (const [key, values] of fields) {
-      for (const value of this.some(values, SAMPLES_PER_PART)) {
+      for (const value of this.#manyOf(values)) {
         yield* this.object(variant, { [key]: value });
         yield* this.object(variant, { ...Object.fromEntries(all), [key]: value });
       }
@@ -105,7 +127,7 @@ export class Sampler {
     for (const length of new Set([Math.max(tuple, 1), 0, tuple + 1, tuple + 2]))
       yield* this.array(variant, length);
     for (let index = 0; index <= tuple && !isNothing(itemAt(variant, index)); index++) {
-      for (const item of this.some(itemAt(variant, index), SAMPLES_PER_PART)) {
+      for (const item of this.#manyOf(itemAt(variant, index))) {
         yield* this.array(variant, index + 1).map((items) => items.with(index, item));
       }
     }

@@ -15,6 +15,9 @@ import {
   type Variant,
 } from './variant.ts';
 
+/** The objects and arrays that are validated against one schema, so that every search for a witness ends. */
+const MAX_CHECKS = 2000;
+
 /** Reads the value sets of one upgraded schema, each when it is first asked for. */
 export class SchemaSource implements Source {
   readonly root: JsonObject;
@@ -22,9 +25,10 @@ export class SchemaSource implements Source {
   readonly #pointers: Map<JsonObject, string>;
   readonly #validatorAt: (pointer: string) => Validate;
   readonly #sets = new Map<string, ValueSet>();
-  readonly #validators = new Map<unknown, Validate>();
+  readonly #validators = new Map<unknown, { validate: Validate; verdicts: Map<string, boolean> }>();
   /** After one verdict that took too long, each further one could take as long. */
   #isTooSlow = false;
+  #checksLeft = MAX_CHECKS;
 
   constructor(root: JsonObject) {
     this.root = root;
@@ -105,12 +109,17 @@ export class SchemaSource implements Source {
     return true;
   }
 
+  /** Samples share most of their parts, so each value is put to a validator once. */
   #verdict(key: unknown, compile: () => Validate, value: unknown): boolean | undefined {
-    if (this.#isTooSlow) return undefined;
-    const validate = this.#validators.get(key) ?? compile();
-    this.#validators.set(key, validate);
-    const { kind } = validate(value);
-    this.#isTooSlow = kind === 'timeout';
-    return this.#isTooSlow ? undefined : kind === 'valid';
+    const validator = this.#validators.get(key) ?? { validate: compile(), verdicts: new Map() };
+    this.#validators.set(key, validator);
+    const text = JSON.stringify(value);
+    if (!validator.verdicts.has(text) && !this.#isTooSlow) {
+      if (typeof value === 'object' && value !== null && --this.#checksLeft < 0) return undefined;
+      const { kind } = validator.validate(value);
+      if (kind === 'timeout') this.#isTooSlow = true;
+      else validator.verdicts.set(text, kind === 'valid');
+    }
+    return validator.verdicts.get(text);
   }
 }
