@@ -18,7 +18,15 @@ function realTools(): ListedTool[] {
   const home = scratchFolder();
   return ['filesystem', 'everything'].flatMap((name) => {
     const script = join(ROOT, `node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
-    const args = [BIN, 'tools', '--json', '--', process.execPath, script, ...(name === 'filesystem' ? [home] : [])];
+    const args = [
+      BIN,
+      'tools',
+      '--json',
+      '--',
+      process.execPath,
+      script,
+      ...(name === 'filesystem' ? [home] : []),
+    ];
     const env = { PATH: process.env.PATH, HOME: home };
     return JSON.parse(execFileSync(process.execPath, args, { cwd: home, env, encoding: 'utf8' })).tools;
   });
@@ -56,7 +64,10 @@ function diffOf(tools: ListedTool[], ...options: string[]): Job {
 
 export const diff: Rows = {
   async diff() {
-    const call = { args: [BIN, 'call', 'measure_1', 'text=a', '--', ...tinyServer()], prints: '1 characters' };
+    const call = {
+      args: [BIN, 'call', 'measure_1', 'text=a', '--', ...tinyServer()],
+      prints: '1 characters',
+    };
     const tools = realTools();
     const of = await interleave({ call, diff: diffOf(tools) }, RUNS);
     const work = `\`diff\` of two releases of ${tools.length} real tools, × one \`call\``;
@@ -71,7 +82,16 @@ export const diff: Rows = {
       )
         .flat()
         .slice(0, total);
-    const of = await interleave({ small: diffOf(copies(100), '--json'), large: diffOf(copies(1000), '--json') }, 3);
-    return [{ work: '100 to 1,000 changed tools, `diff --json`', ...timeRatio(of('large').ms, of('small').ms), must: 12 }];
+    const of = await interleave(
+      { small: diffOf(copies(100), '--json'), large: diffOf(copies(1000), '--json') },
+      3,
+    );
+    return [
+      {
+        work: '100 to 1,000 changed tools, `diff --json`',
+        ...timeRatio(of('large').ms, of('small').ms),
+        must: 12,
+      },
+    ];
   },
 };

@@ -8,7 +8,8 @@ import { scriptedServer } from '../support/scripted-server.ts';
 const GOOD = `{ name: 't', description: 'Does it.', inputSchema: { type: 'object' } }`;
 const tools = (fields, list = GOOD) => `'tools/list': () => ({ tools: [${list}], ${fields} })`;
 const tool = (fields) => tools('', `{ ...${GOOD}, ${fields} }`);
-const header = (schema) => tool(`inputSchema: { type: 'object', properties: { a: { description: 'A', ${schema} } } }`);
+const header = (schema) =>
+  tool(`inputSchema: { type: 'object', properties: { a: { description: 'A', ${schema} } } }`);
 
 // Whether the server speaks 2026-07-28, and its faulty handler.
 const FAULTS = [
@@ -59,18 +60,23 @@ test.for([true, false])('both accept a sound server (2026-07-28: %s)', async (mo
   expect(await Promise.all([isRefusedBySdk(server, modern), errorsOfCheck(server)])).toEqual([false, []]);
 });
 
-test.for(FAULTS)('the SDK refuses it, and check finds an error (2026-07-28: %s): %s', async ([modern, handlers]) => {
-  const server = serverWith(modern, handlers);
-  const [isRefused, errors] = await Promise.all([isRefusedBySdk(server, modern), errorsOfCheck(server)]);
+test.for(FAULTS)(
+  'the SDK refuses it, and check finds an error (2026-07-28: %s): %s',
+  async ([modern, handlers]) => {
+    const server = serverWith(modern, handlers);
+    const [isRefused, errors] = await Promise.all([isRefusedBySdk(server, modern), errorsOfCheck(server)]);
 
-  expect(isRefused).toBe(true);
-  expect(errors).not.toEqual([]);
-});
+    expect(isRefused).toBe(true);
+    expect(errors).not.toEqual([]);
+  },
+);
 
 // The SDK drops such a tool only over HTTP, but the same server can be served either way.
 test.for([`type: 'string', 'x-mcp-header': 'two words'`, `type: 'object', 'x-mcp-header': 'A'`])(
   'an invalid x-mcp-header is an error: %s',
   async (schema) => {
-    expect(await errorsOfCheck(serverWith(true, header(schema)))).toMatchObject([{ rule: 'tool-malformed', tool: 't' }]);
+    expect(await errorsOfCheck(serverWith(true, header(schema)))).toMatchObject([
+      { rule: 'tool-malformed', tool: 't' },
+    ]);
   },
 );

@@ -6,7 +6,9 @@ import { scriptedServer } from '../support/scripted-server.ts';
 const object = (properties, required = []) => ({ type: 'object', properties, required });
 const tool = (name, inputSchema, more = {}) => ({ name, description: 'Does it.', inputSchema, ...more });
 const serving = (lists, more = '') => {
-  const handlers = Object.entries(lists).map(([method, result]) => `'${method}': () => (${JSON.stringify(result)})`);
+  const handlers = Object.entries(lists).map(
+    ([method, result]) => `'${method}': () => (${JSON.stringify(result)})`,
+  );
   return scriptedServer(`{ on: { ${handlers} }, ${more} }`);
 };
 
@@ -18,7 +20,9 @@ describe('snapshot', () => {
       return serving(
         {
           'tools/list': { tools: order([tool('one', schema), tool('two', object({}))]) },
-          'prompts/list': { prompts: order([{ name: 'p', arguments: order([{ name: 'a' }, { name: 'b' }]) }, { name: 'q' }]) },
+          'prompts/list': {
+            prompts: order([{ name: 'p', arguments: order([{ name: 'a' }, { name: 'b' }]) }, { name: 'q' }]),
+          },
           'resources/templates/list': { resourceTemplates: [{ name: 'n', uriTemplate: 'n://{id}' }] },
         },
         `capabilities: ${JSON.stringify(entries({ tools: {}, prompts: {}, resources: {} }))}, instructions: 'Use ' + process.env.API_TOKEN`,
@@ -43,10 +47,16 @@ describe('snapshot', () => {
   });
 
   test.for([
-    ['fails', `{ capabilities: { tools: {}, prompts: {} }, on: { 'prompts/list': () => { throw { message: 'Down' } } } }`],
+    [
+      'fails',
+      `{ capabilities: { tools: {}, prompts: {} }, on: { 'prompts/list': () => { throw { message: 'Down' } } } }`,
+    ],
     ['never ends', `{ on: { 'tools/list': () => ({ tools: [], nextCursor: 'again' }) } }`],
     ['is no array', `{ on: { 'tools/list': () => ({ tools: null }) } }`],
-    ['loses an entry', `{ capabilities: { prompts: {} }, on: { 'prompts/list': () => ({ prompts: [{}] }) } }`],
+    [
+      'loses an entry',
+      `{ capabilities: { prompts: {} }, on: { 'prompts/list': () => ({ prompts: [{}] }) } }`,
+    ],
   ])('prints nothing if a list %s', async ([, source]) => {
     expect(await run(['snapshot', ...scriptedServer(source).argv])).toMatchObject({ code: 1, stdout: '' });
   });
@@ -59,12 +69,27 @@ describe('snapshot', () => {
 
 describe('diff', () => {
   const limit = (maximum) => object({ limit: { type: 'integer', maximum } });
-  const old = { tools: [tool('a', limit(100)), tool('b', limit(100)), tool('c', object({}), { annotations: { readOnlyHint: true } })] };
-  const now = { tools: [tool('a', limit(50)), tool('b', limit(50)), tool('c', object({}), { description: 'Does <b>all</b> of it.' })] };
-  const suite = 'tests:\n  - {name: many, call: a, args: {limit: 80}}\n  - {name: few, call: b, args: {limit: 5}}\n';
+  const old = {
+    tools: [
+      tool('a', limit(100)),
+      tool('b', limit(100)),
+      tool('c', object({}), { annotations: { readOnlyHint: true } }),
+    ],
+  };
+  const now = {
+    tools: [
+      tool('a', limit(50)),
+      tool('b', limit(50)),
+      tool('c', object({}), { description: 'Does <b>all</b> of it.' }),
+    ],
+  };
+  const suite =
+    'tests:\n  - {name: many, call: a, args: {limit: 80}}\n  - {name: few, call: b, args: {limit: 5}}\n';
   const diff = (...args) => {
     const saved = `\ufeff${JSON.stringify(old, null, 2).replaceAll('\n', '\r\n')}`;
-    return run(['diff', ...args], { cwd: folderWith({ 'old.json': saved, 'new.json': now, 's.yaml': suite }) });
+    return run(['diff', ...args], {
+      cwd: folderWith({ 'old.json': saved, 'new.json': now, 's.yaml': suite }),
+    });
   };
 
   test('says a shared change once, with a refused call, the broken tests and the tokens', async () => {

@@ -28,12 +28,20 @@ test('names a likely rename, and no unlikely one', () => {
     'breaking tool-removed search_issues: The tool was removed. It may have been renamed to find.',
     'breaking tool-removed close_issue: The tool was removed.',
   ]);
-  const [before, after] = [{ user_id: string }, { userId: string }].map((one) => ({ tools: [tool('t', { inputSchema: object(one) })] }));
-  expect(told(before, after)[0]).toContain('The parameter user_id was removed. It may have been renamed to userId.');
+  const [before, after] = [{ user_id: string }, { userId: string }].map((one) => ({
+    tools: [tool('t', { inputSchema: object(one) })],
+  }));
+  expect(told(before, after)[0]).toContain(
+    'The parameter user_id was removed. It may have been renamed to userId.',
+  );
 });
 
 test('a tool that stops being read-only comes before other changes to review', () => {
-  const before = tool('t', { description: 'One  two\nthree', annotations: { readOnlyHint: true }, outputSchema: object({}) });
+  const before = tool('t', {
+    description: 'One  two\nthree',
+    annotations: { readOnlyHint: true },
+    outputSchema: object({}),
+  });
   const after = tool('t', {
     description: 'One two three',
     title: 'T',
@@ -56,8 +64,14 @@ test('prompts, templates, capabilities and instructions', () => {
   const before = {
     instructions: 'One two three four five six seven eight always ask first.',
     capabilities: { logging: {}, resources: { subscribe: true, listChanged: false } },
-    prompts: [{ name: 'gone' }, { name: 'p', arguments: [{ name: 'a' }, { name: 'b' }, { name: 'c', required: true }] }],
-    resourceTemplates: ['n://{id}', 'q://x{?a}', 'old://{id}'].map((uriTemplate) => ({ name: 'n', uriTemplate })),
+    prompts: [
+      { name: 'gone' },
+      { name: 'p', arguments: [{ name: 'a' }, { name: 'b' }, { name: 'c', required: true }] },
+    ],
+    resourceTemplates: ['n://{id}', 'q://x{?a}', 'old://{id}'].map((uriTemplate) => ({
+      name: 'n',
+      uriTemplate,
+    })),
   };
   const after = {
     instructions: 'One two three four five six seven eight never ask first.',
@@ -84,7 +98,10 @@ test('prompts, templates, capabilities and instructions', () => {
 
 test('a summary says one change to many tools once', () => {
   const many = (inputSchema) => Array.from({ length: 23 }, (_, index) => tool(`t${index}`, { inputSchema }));
-  const changes = compareContracts({ tools: many(object({})) }, { tools: [...many(object({ page: string }, ['page'])), tool('new')] });
+  const changes = compareContracts(
+    { tools: many(object({})) },
+    { tools: [...many(object({ page: string }, ['page'])), tool('new')] },
+  );
 
   expect(summarizeChanges(changes)).toEqual([
     'Tools added: new. Tools changed: t0, t1, t2, t3, t4, t5, t6, t7, t8, t9 and 13 more.',
@@ -93,10 +110,21 @@ test('a summary says one change to many tools once', () => {
 });
 
 test('a change breaks only the tests that reach it', () => {
-  const contract = (input, output) => ({ tools: [tool('t', { inputSchema: input, outputSchema: object(output) })] });
-  const before = contract(object({ n: { maximum: 9 }, old: string, rows: { items: object({ id: string }) } }), { total: string });
+  const contract = (input, output) => ({
+    tools: [tool('t', { inputSchema: input, outputSchema: object(output) })],
+  });
+  const before = contract(
+    object({ n: { maximum: 9 }, old: string, rows: { items: object({ id: string }) } }),
+    { total: string },
+  );
   const after = contract(object({ n: { maximum: 5 }, rows: { items: object({ id: string }, ['id']) } }), {});
-  const use = (name, args, inputPaths, outputPaths = []) => ({ test: name, tool: 't', args, inputPaths, outputPaths });
+  const use = (name, args, inputPaths, outputPaths = []) => ({
+    test: name,
+    tool: 't',
+    args,
+    inputPaths,
+    outputPaths,
+  });
   const uses = [
     use('small', { n: 1, rows: [{ id: 'a' }] }, [['n'], ['rows']]),
     use('large', { n: 7 }, [['n']]),
@@ -105,7 +133,12 @@ test('a change breaks only the tests that reach it', () => {
     use('reads total', {}, [], [['total']]),
   ];
 
-  expect(compareContracts(before, after).map((change) => [change.rule, ...brokenTests(change, uses, before, after)])).toEqual([
+  expect(
+    compareContracts(before, after).map((change) => [
+      change.rule,
+      ...brokenTests(change, uses, before, after),
+    ]),
+  ).toEqual([
     ['parameter-removed', 'expects old'],
     ['parameter-required', 'bare row'],
     ['input-narrowed', 'large'],
@@ -135,14 +168,16 @@ describe('a file', () => {
   });
 
   test("of several servers' tools keeps them apart", () => {
-    const names = (tools) => parseContract(JSON.stringify({ tools }), 'f').tools.map(({ name, server }) => server ?? name);
+    const names = (tools) =>
+      parseContract(JSON.stringify({ tools }), 'f').tools.map(({ name, server }) => server ?? name);
     expect(names([tool('t', { server: 'a' }), tool('t', { server: 'b' })])).toEqual(['a:t', 'b:t']);
     expect(names([tool('t', { server: 'a' })])).toEqual(['t']);
   });
 });
 
 test('text stays text in Markdown', () => {
-  const text = '# <b>a</b> **b** _c_ [d](e) ![f](g) `h` | ~~i~~ &amp;\n- https://example.com www.example.com @name';
+  const text =
+    '# <b>a</b> **b** _c_ [d](e) ![f](g) `h` | ~~i~~ &amp;\n- https://example.com www.example.com @name';
   const tagsOf = (markdown) => marked.parse(markdown).match(/<\w+/g);
   expect(tagsOf(escapeMarkdown(text))).toEqual(['<p']);
   expect(tagsOf(codeSpan(`\`${text}`))).toEqual(['<p', '<code']);
@@ -150,6 +185,8 @@ test('text stays text in Markdown', () => {
 });
 
 test('the docs have each rule, at its level', () => {
-  const rows = readFileSync('docs/snapshot-and-diff.md', 'utf8').matchAll(/^\| `([\w-]+)` \| (breaking|review|safe) \|/gm);
+  const rows = readFileSync('docs/snapshot-and-diff.md', 'utf8').matchAll(
+    /^\| `([\w-]+)` \| (breaking|review|safe) \|/gm,
+  );
   expect(Array.from(rows, ([, rule, level]) => [rule, level])).toEqual(Object.entries(CHANGE_RULES));
 });

@@ -173,7 +173,9 @@ describe('a server with many findings', () => {
   test('gets a short report that suggests no tool which writes, and all of it with -v', async () => {
     const [short, long] = await Promise.all([check(), check('-v')]);
 
-    expect(short.stdout).toContain('156 places in 26 tools: It has no description. -v lists them all.\n  write_0: a, b, c, d, e, f\n');
+    expect(short.stdout).toContain(
+      '156 places in 26 tools: It has no description. -v lists them all.\n  write_0: a, b, c, d, e, f\n',
+    );
     expect(short.stdout.split('\n').length).toBeLessThan(35);
     expect(lastLine(short.stdout)).toMatch(/^mcp-chat call --strict TOOL /);
     expect(long.stdout.match(/It has no description/g)).toHaveLength(156);

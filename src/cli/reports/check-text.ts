@@ -67,7 +67,12 @@ function byTool(findings: RuleFinding[], most: number, width: number): string[] 
   const where = `${count(findings.length, 'place')} in ${count(places.size, 'tool')}`;
   return [
     paragraph(`${where}: ${findings[0]?.message} -v lists them all.`, width, 2, false),
-    ...rows.slice(0, most).map(([tool, names]) => `  ${clip([tool, names.filter(Boolean).join(', ')].filter(Boolean).join(': '), width - 2)}`),
+    ...rows
+      .slice(0, most)
+      .map(
+        ([tool, names]) =>
+          `  ${clip([tool, names.filter(Boolean).join(', ')].filter(Boolean).join(': '), width - 2)}`,
+      ),
     ...(rows.length > most ? [`  … and ${count(rows.length - most, 'more tool')}.`] : []),
   ];
 }
