@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Server } from '../../src/mcp/server.ts';
 import { run, scratchFolder, start } from '../support/cli.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
@@ -95,6 +95,21 @@ test('what the probe makes a server write to stderr is one line, and all of it w
     /^Starting\n.* wrote 95 lines to stderr because it does not know server\/discover.*-v.*\nWorking\n$/m,
   );
   expect(verbose.stderr.match(/PingRequest/g)).toHaveLength(47);
+});
+
+test('eleven servers bring no MaxListenersExceededWarning', async () => {
+  const onWarning = vi.fn();
+  process.on('warning', onWarning);
+  onTestFinished(() => void process.off('warning', onWarning));
+  const stop = new AbortController();
+  const silent = { command: process.execPath, args: ['-e', 'process.stdin.resume()'] };
+
+  const connecting = Array.from({ length: 11 }, () => errorOf(create(silent).server.connect(stop.signal)));
+  await new Promise(setImmediate);
+  stop.abort();
+
+  expect((await Promise.all(connecting)).map(({ code }) => code)).toEqual(Array(11).fill('cancelled'));
+  expect(onWarning).not.toHaveBeenCalled();
 });
 
 test('a traceback that has nothing to do with the probe is passed on', async () => {

@@ -3,7 +3,9 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { availableTools, isAppOnly, refreshServers } from '../../src/mcp/catalog.ts';
+import { standIn, start } from '../support/cli.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
+import { say } from '../support/stand-in-api.ts';
 import { create, errorOf, open } from './open.ts';
 
 afterEach(() => void vi.useRealTimers());
@@ -82,6 +84,21 @@ test.each([false, true])(
     expect(events).toHaveLength(1);
   },
 );
+
+test('the chat says what changed, and sends the model the new description', async () => {
+  const { state, url } = await statelessServer(false);
+  const api = await standIn([say('One.'), say('Two.')]);
+  const chat = start(['--url', url], { env: api.env });
+  chat.child.stdin.write('Hi\n');
+  await expect.poll(chat.stdout).toContain('One.');
+
+  state.version = '2';
+  chat.child.stdin.end('/retry\n');
+
+  expect((await chat.done).stderr).toMatch(/notes has changed\. It is now version 2\..*Tools changed: find/);
+  expect(api.requests.map(({ tools }) => tools[0].description)).toEqual(['Finds v1', 'Finds v2']);
+  expect(JSON.stringify(api.requests[1].system)).toContain('Use v2');
+});
 
 test('connecting can wait for a server that is restarting', async () => {
   const { url, stop, listen } = await statelessServer(false);

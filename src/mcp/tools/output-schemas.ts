@@ -44,13 +44,13 @@ export class OutputSchemas {
       formatOnly,
     });
     if (result.structuredContent === undefined) return mismatch('it has no structuredContent');
-    const verdict = validate(result.structuredContent);
-    if (verdict.kind === 'valid') return verdict;
-    if (verdict.kind === 'invalid') return mismatch(verdict.problem, verdict.formatOnly);
+    const validation = validate(result.structuredContent);
+    if (validation.kind === 'valid') return validation;
+    if (validation.kind === 'invalid') return mismatch(validation.problem, validation.formatOnly);
 
     this.#validators.set(tool, undefined);
     const message =
-      'Checking a result was given up (a slow pattern, or sheer size), so results go unchecked.';
+      'Checking a result took too long (a slow pattern, or a very large result), so results go unchecked.';
     this.#report({ rule: 'schema-slow', tool: tool.name, path: '/outputSchema', message });
     return { kind: 'unchecked', reason: 'checking took too long' };
   }

@@ -1,1 +1,0 @@
-export type { OutputVerdict } from './tools/output-schemas.ts';
