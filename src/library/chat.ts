@@ -11,7 +11,7 @@ import { catalog } from '../mcp/catalog.ts';
 import type { Server as OwnServer } from '../mcp/server.ts';
 import { connect, connectedBy } from './connect.ts';
 import { Listeners } from './listeners.ts';
-import { oneOf, strings, wholeNumber } from './options.ts';
+import { oneOf, ownSignal, strings, wholeNumber } from './options.ts';
 import type { ChatOptions, ConnectOptions, Chat as Handle, Server } from './types.ts';
 
 const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
@@ -63,9 +63,9 @@ export function createChat(options: ChatOptions & { servers: Server[] }): Handle
   });
 
   return {
-    async send(text, { signal = new AbortController().signal } = {}): Promise<QueryResult> {
+    async send(text, { signal } = {}): Promise<QueryResult> {
       if (typeof text !== 'string' || !text.trim()) throw new McpChatError('usage', 'send needs some text.');
-      const result = await chat.send(textQuery(text), signal);
+      const result = await chat.send(textQuery(text), ownSignal(signal));
       for (const listeners of everyListener) listeners.throwKeptError();
       return result;
     },

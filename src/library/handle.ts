@@ -6,6 +6,7 @@ import { catalog, findByName } from '../mcp/catalog.ts';
 import type { ServerOptions } from '../mcp/options.ts';
 import { Server } from '../mcp/server.ts';
 import type { Listeners } from './listeners.ts';
+import { ownSignal } from './options.ts';
 import type { CallOptions, Server as Handle } from './types.ts';
 
 /** What a handle stands for, out of its holder's reach. */
@@ -77,8 +78,9 @@ async function callTool(
   { server, listeners }: Connected,
   name: string,
   args: JsonObject,
-  { signal, onProgress }: CallOptions,
+  options: CallOptions,
 ): Promise<CallToolResult> {
+  const signal = ownSignal(options.signal);
   const { item } = findByName(catalog([[server, await server.tools(signal)]]), String(name), 'tool');
   try {
     JSON.stringify(args);
@@ -87,7 +89,7 @@ async function callTool(
   }
   const { raw, verdict } = await server.callTool(item, args, {
     signal,
-    onProgress: (progress) => listeners.notify(onProgress, progress),
+    onProgress: (progress) => listeners.notify(options.onProgress, progress),
   });
   if (verdict.kind === 'mismatch') throw new McpChatError('schema_mismatch', verdict.reason);
   return { content: [], ...raw };

@@ -1,4 +1,5 @@
 import { McpChatError } from '../base/errors.ts';
+import { anySignal } from '../base/waiting.ts';
 
 // Callers in plain JavaScript can pass anything, and a misread option must not pass in silence.
 
@@ -21,6 +22,12 @@ export function strings(name: string, value: string[] | undefined): string[] | u
   if (value === undefined || (Array.isArray(value) && value.every((item) => typeof item === 'string')))
     return value;
   throw misuse(name, 'an array of strings');
+}
+
+/** Returns a signal that follows the caller's, so that our listeners don't pile up on theirs. */
+export function ownSignal(signal: AbortSignal | undefined): AbortSignal {
+  if (signal && typeof signal.aborted !== 'boolean') throw misuse('signal', 'an AbortSignal');
+  return anySignal(signal || undefined);
 }
 
 export function misuse(name: string, expected: string): McpChatError {

@@ -58,6 +58,10 @@ test('gives instructions, templates, progress, logs, warnings and the data of an
   });
   expect(await errorOf(server.callTool('works', { id: 1n }))).toMatchObject({ code: 'bad_arguments' });
 
+  expect(await errorOf(server.callTool('works', {}, { signal: new AbortController() }))).toMatchObject({
+    code: 'usage',
+  });
+
   const mine = new Error('My assertion');
   const fails = () => {
     throw mine;

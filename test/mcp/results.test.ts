@@ -162,6 +162,23 @@ test('an invalid x-mcp-header is reported over stdio too, where the tool still w
   ]);
 });
 
+test("a prompt's odd messages are kept, and reported", async () => {
+  const script = scriptedServer(`{ capabilities: { prompts: {} }, on: {
+    'prompts/get': () => ({ messages: [{ role: 'system', content: { type: 'text', text: 'Be kind' } }, 'Hello'] }),
+  } }`);
+  const { server, findings } = await open(script.spec);
+
+  expect((await server.getPrompt('a', {})).messages).toEqual([
+    { role: 'user', parts: [{ kind: 'text', text: 'Be kind' }] },
+    { role: 'user', parts: [{ kind: 'text', text: 'Hello' }] },
+  ]);
+  expect(
+    findings()
+      .map(({ message }) => message)
+      .join(),
+  ).toMatch(/message is not an object.*role is neither/);
+});
+
 test('a listener of ours that throws is our own fault, wherever it runs', async () => {
   const script = scriptedServer(`{ tools: {
     logs: { run: () => (notify('notifications/message', { level: 'info', data: 'Hi' }), sleep(20).then(() => text('Ok'))) },

@@ -47,7 +47,12 @@ export function readResourceResult(raw: JsonObject, report: Report): Contents {
 
 export function readPromptResult(raw: JsonObject, report: Report): PromptResult {
   const complain = complainTo(report);
-  const messages = listIn('messages', raw.messages, complain).filter(isObject);
+  const sent = listIn('messages', raw.messages, complain);
+  if (!sent.every(isObject)) complain('a message is not an object');
+  const messages = sent.map((message) => (isObject(message) ? message : { role: 'user', content: message }));
+  if (messages.some(({ role }) => role !== 'user' && role !== 'assistant')) {
+    complain("a message's role is neither user nor assistant, so it counts as the user's");
+  }
   return {
     raw,
     messages: messages.map(({ role, content }) => ({
