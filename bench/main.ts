@@ -2,6 +2,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { messageOf } from '../src/base/errors.ts';
 import type { Figure } from './measure.ts';
+import { diff } from './rows/diff.ts';
 import { growth } from './rows/growth.ts';
 import { longChat } from './rows/long-chat.ts';
 import { parallel } from './rows/parallel.ts';
@@ -17,6 +18,7 @@ const ROWS = Object.entries({
   ...size,
   ...growth,
   ...longChat,
+  ...diff,
   ...suite,
   ...testRunners,
 });
