@@ -80,7 +80,7 @@ export class Chat {
       const { conversation, settings } = this;
       const { runCall = callServer, looksUpWindow, emit } = this.#options;
       const replaced = replacing === conversation.exchanges.at(-1) ? replacing : undefined;
-      const earlier = conversation.exchanges.slice(0, replaced && -1);
+      const earlier = replaced ? conversation.exchanges.slice(0, -1) : [...conversation.exchanges];
       const exchange = beginExchange(query, earlier);
       const search = { isOn: this.toolSearch, found: conversation.foundTools };
 

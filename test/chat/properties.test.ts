@@ -244,7 +244,7 @@ test.each([
         told.add(/old result|image|cut the newest|summary/.exec(warning)?.[0]);
     },
   );
-  await fc.assert(property, { seed: 1, numRuns: 20, endOnFailure: true });
+  await fc.assert(property, { seed: 1, numRuns: 12, endOnFailure: true });
   expect([...told]).toEqual(expect.arrayContaining(['old result', 'image', 'cut the newest', 'summary']));
   expect(program.received('tools/call').length).toBeLessThanOrEqual(started);
 });

@@ -99,6 +99,21 @@ test('when words alone fill the window, the earlier exchanges are summarised', a
   expect(chat.conversation.exchanges.map(({ query }) => query)).toEqual(['One', 'Two', 'p 100']);
 });
 
+test('if the model writes no summary, leaving out results still makes room', async () => {
+  const { api, send, warnings } = await setUp({ windowTokens: 4000 });
+  api.push(long('a'.repeat(10_000)));
+  await send('One');
+  await send('p0 4000');
+  api.push(pageReader, { content: [] });
+
+  expect((await send('p1 3000')).outcome).toBe('answered');
+
+  expect(warnings()).toEqual([
+    expect.stringContaining('could not be summarised'),
+    expect.stringContaining('1 old result'),
+  ]);
+});
+
 test("a query's own turns are summarised if they fill the window, and its request is kept", async () => {
   const { api, send, calls } = await setUp({ windowTokens: 4000 });
   const wordy = { ...call('page', { id: 'p', chars: 1, note: 'n'.repeat(6000) }), chunkSize: 50_000 };

@@ -4,8 +4,9 @@ import { digest, type Message, type ModelInput } from '../../claude/request.ts';
 import { type Exchange, messagesOf } from '../conversation.ts';
 import { offerFewer, type ToolSearch } from '../tool-search/state.ts';
 import { totalTokens, usageOf } from '../usage.ts';
-import type { SummaryRequest } from './summary.ts';
-import { applyTrim, NO_TRIM } from './trim.ts';
+import type { SummaryPlan } from './plan.ts';
+import { SummaryFailed, type SummaryRequest, summarise, withSummary } from './summary.ts';
+import { applyTrim, NO_TRIM, type Trim } from './trim.ts';
 
 export interface WindowOptions extends SummaryRequest {
   search: ToolSearch;
@@ -61,40 +62,39 @@ export class ContextWindow {
 
   async #makeRoom(excess: Excess, input: ModelInput): Promise<boolean> {
     const { planRoom } = await import('./plan.ts');
-    const { search, emit } = this.#options;
-    const exchange = this.#exchange;
-    const history = [...this.#earlier, ...exchange.messages];
-    const queryAt = this.#earlier.length;
+    const { describeTrim } = await import('./describe.ts');
+    const { search, emit, signal } = this.#options;
+    const { trim, messages } = this.#exchange;
+    const history = [...this.#earlier, ...messages];
     const canSummarise = this.#summariesInARow < MAX_SUMMARIES_IN_A_ROW;
-    const plan = planRoom({
-      excess,
-      input,
-      history,
-      queryAt,
-      trim: exchange.trim,
-      canSummarise,
-      search,
-    });
+    const queryAt = this.#earlier.length;
+    const plan = planRoom({ excess, input, history, queryAt, trim, canSummarise, search });
     if (!plan) return false;
 
     if (plan.kind === 'fewer-tools') {
       emit({ type: 'warning', message: offerFewer(search) });
       return true;
     }
-    const { describeTrim } = await import('./describe.ts');
-    let { trim } = plan;
-    if (plan.kind === 'summary') {
-      const { summarise, withSummary } = await import('./summary.ts');
-      this.#summariesInARow++;
-      const request = { ...this.#options, maxTokens: plan.maxTokens };
-      const summary = await summarise(applyTrim(history.slice(0, plan.messages), exchange.trim), request);
-      // A summary that takes in the query must not lose what the user asked for.
-      const query =
-        plan.messages > queryAt ? `\n\nThe request that you are working on:\n${exchange.query}` : '';
-      trim = withSummary(trim, history, { text: summary + query, messages: plan.messages });
+    try {
+      this.#exchange.trim = plan.kind === 'summary' ? await this.#summarise(history, plan) : plan.trim;
+    } catch (error) {
+      if (signal.aborted || !(error instanceof SummaryFailed)) throw error;
+      // Leaving out or cutting results may still make enough room.
+      emit({ type: 'warning', message: error.message });
+      this.#summariesInARow = MAX_SUMMARIES_IN_A_ROW;
+      return this.#makeRoom(excess, input);
     }
-    emit({ type: 'warning', message: describeTrim(history, exchange.trim, trim) });
-    exchange.trim = trim;
+    emit({ type: 'warning', message: describeTrim(history, trim, this.#exchange.trim) });
     return true;
+  }
+
+  async #summarise(history: Message[], { trim, messages, maxTokens }: SummaryPlan): Promise<Trim> {
+    this.#summariesInARow++;
+    const covered = applyTrim(history.slice(0, messages), this.#exchange.trim);
+    let text = await summarise(covered, { ...this.#options, maxTokens });
+    // A summary that covers the query must not lose what the user asked for.
+    if (messages > this.#earlier.length)
+      text += `\n\nThe request that you are working on:\n${this.#exchange.query}`;
+    return withSummary(trim, history, { text, messages });
   }
 }

@@ -18,11 +18,15 @@ export interface Situation {
   search: ToolSearch;
 }
 
-export type Plan =
-  | { kind: 'fewer-tools' }
-  | { kind: 'trim'; trim: Trim }
-  /** Summarise the first `messages` messages, and trim the rest. */
-  | { kind: 'summary'; trim: Trim; messages: number; maxTokens: number };
+export type Plan = { kind: 'fewer-tools' } | { kind: 'trim'; trim: Trim } | SummaryPlan;
+
+/** Summarise the first `messages` messages, and trim the rest. */
+export interface SummaryPlan {
+  kind: 'summary';
+  trim: Trim;
+  messages: number;
+  maxTokens: number;
+}
 
 /** Every change discards the prompt cache, so one step frees this share of the room. */
 const FREED = 0.5;

@@ -5,7 +5,7 @@ import { cut } from '../../base/text.ts';
 import { RequestTooLarge } from '../../claude/api-failure.ts';
 import { mediaIn } from '../../claude/media.ts';
 import type { ReplyEvent } from '../../claude/model.ts';
-import type { Message, ModelSettings } from '../../claude/request.ts';
+import { type Message, type ModelSettings, maxTokensOf } from '../../claude/request.ts';
 import { NO_THINKING } from '../conversation.ts';
 import type { Emit } from '../events.ts';
 import type { Model } from '../model.ts';
@@ -22,6 +22,9 @@ export interface SummaryRequest {
   /** About how long the summary may be. */
   maxTokens?: number;
 }
+
+/** The model replied, but not with a whole summary. */
+export class SummaryFailed extends McpChatError {}
 
 const MAX_WORDS = 1500;
 const MIN_WORDS = 50;
@@ -81,11 +84,12 @@ async function askForSummary(messages: Message[], request: SummaryRequest): Prom
     empty: 'the model wrote nothing',
     wants_tools: 'the model called a tool instead',
   }[kind];
-  throw new McpChatError('api', `The conversation could not be summarised: ${fault}.`);
+  throw new SummaryFailed('api', `The conversation could not be summarised: ${fault}.`);
 }
 
-function instructionsFor({ focus, maxTokens = Infinity }: SummaryRequest): string {
-  const words = Math.max(MIN_WORDS, Math.min(MAX_WORDS, Math.floor(maxTokens / 2)));
+function instructionsFor({ focus, settings, maxTokens = Infinity }: SummaryRequest): string {
+  const tokens = Math.min(maxTokens, maxTokensOf(settings));
+  const words = Math.max(MIN_WORDS, Math.min(MAX_WORDS, Math.floor(tokens / 2)));
   return [
     'Write a summary of the conversation so far. It will replace the conversation, so it must be enough to carry on from.',
     'Keep what the user wants, what was decided, what tools have already changed, what is left to do, and the exact names, ids and figures that may be needed again.',
