@@ -4,7 +4,7 @@ import { getRequestListener } from '@hono/node-server';
 import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
 import { expect, test } from 'vitest';
 import { run, standIn } from '../support/cli.ts';
-import { folderWith } from '../support/commands.ts';
+import { configOf, folderWith } from '../support/commands.ts';
 import { serve } from '../support/http-servers.ts';
 import { atTerminal, KEY, WIDTHS } from '../support/pty.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
@@ -230,4 +230,16 @@ test('over HTTP, a save waits for the server to come back, even if it stops late
   http.server.closeAllConnections();
   await expect.poll(() => terminal.enter('servers')).toMatch(/^remote 4\.0\.0 /m);
   expect(await terminal.enter('reload')).toMatch(/^Reconnected to remote\. Its tools/);
+});
+
+test('a save does not wait for a remote server that never connected', async () => {
+  const [server, gone] = [scriptedServer(), await serve(({ request }) => request.socket.destroy())];
+  const config = configOf({ mine: server.spec, gone: { url: `${gone.origin}/mcp` } });
+  const terminal = atTerminal(['shell', '--watch', server.file, ...config]);
+  await terminal.ready();
+
+  writeFileSync(server.file, server.sourceFor(withTools({ ping: 'one' })));
+
+  await terminal.shows(/Could not reconnect to gone.*Restarted mine\. Tools added: ping\./s);
+  expect(terminal.text()).not.toMatch(/waiting for/i);
 });

@@ -22,18 +22,18 @@ export function notePrompts({ servers, serverOutput, signal }: CommandContext): 
 
 /**
  * Restarts every launched server, reconnects to every remote one, and tries again those that never connected.
- * `afterSave` means that a remote server is probably being restarted by its own watcher, so we wait for it.
+ * `awaited` has the remote servers that their own watchers are probably restarting, which we wait for.
  */
 export async function reload(
   context: CommandContext,
   signal: AbortSignal,
-  afterSave = false,
+  awaited: Server[] = [],
 ): Promise<Answer> {
   context.serverOutput.resetWarnings();
   const all = [...context.servers, ...context.unreachable];
   const reports = await context.terminal.status.during(
     all.every(isRemote) ? 'Reconnecting' : 'Restarting',
-    () => Promise.all(all.map((server) => reloadOne(server, context, signal, afterSave && isRemote(server)))),
+    () => Promise.all(all.map((server) => reloadOne(server, context, signal, awaited.includes(server)))),
   );
   return { text: reports.some(Boolean) ? lines(reports) : undefined };
 }

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Queue } from '../../base/waiting.ts';
+import type { Server } from '../../mcp/server.ts';
 import type { CommandContext } from '../context/context.ts';
-import { isRemote } from '../explorer/command.ts';
 import { reload } from '../explorer/reload.ts';
 import { describeSave, type Watcher, watchForSaves } from './saves.ts';
 import { staleBuild } from './stale-build.ts';
@@ -59,10 +59,20 @@ async function restart(files: string[], context: CommandContext, signal: AbortSi
       );
     }
   }
+  const awaited = context.servers.filter(restartsItself);
   // No spinner is drawn while the prompt is open, and this wait can be long.
-  const remote = context.servers.filter(isRemote).map(({ name }) => name);
-  if (remote.length > 0) terminal.notice(`Waiting for ${remote.join(', ')} to come back.`);
+  if (awaited.length > 0)
+    terminal.notice(`Waiting for ${awaited.map(({ name }) => name).join(', ')} to come back.`);
   context.serverOutput.startAfresh();
-  const { text } = await reload(context, signal, true);
+  const { text } = await reload(context, signal, awaited);
   if (!signal.aborted) terminal.print(text ?? 'Waiting for the next save.');
+}
+
+/** The server behind `--url` is the one being edited. Of a config file's, only those on this machine may be. */
+function restartsItself({ spec }: Server): boolean {
+  if (!('url' in spec)) return false;
+  return (
+    spec.name === undefined ||
+    ['localhost', '127.0.0.1', '[::1]'].includes(URL.parse(spec.url)?.hostname ?? '')
+  );
 }
