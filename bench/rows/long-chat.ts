@@ -7,8 +7,9 @@ import {
   type Reply,
   resultText,
   say,
+  startApi,
 } from '../../test/support/stand-in-api.ts';
-import type { Figure, Rows } from '../measure.ts';
+import { type Figure, type Rows, timeRatio } from '../measure.ts';
 import { runOnce } from '../run.ts';
 import { savedConversation } from '../saved.ts';
 import { BIN, program, scratchFolder, tinyServer, withApi } from '../setting.ts';
@@ -16,6 +17,13 @@ import { BIN, program, scratchFolder, tinyServer, withApi } from '../setting.ts'
 const REQUESTS_PER_EXCHANGE = 2;
 /** Connections come and go with their timers. What leaks once an exchange would add 180. */
 const SLACK = 5;
+
+const RESULT_BYTES = 40_000;
+const WINDOW_BYTES = 200_000;
+/** As the stand-in counts them. */
+const BYTES_PER_TOKEN = 4;
+/** How many exchanges are timed at each end. */
+const SPAN = 50;
 
 type Census = Record<'bytes' | 'listeners' | 'timers', number>;
 
@@ -38,7 +46,55 @@ async function chatFor(exchanges: number, env: Record<string, string>): Promise<
   return { ...JSON.parse(readFileSync(file, 'utf8')), bytes: statSync(savedConversation(home)).size };
 }
 
+/** Holds a chat whose results overflow the window. Returns the client's CPU time at each answer, and its heap. */
+async function overflow(exchanges: number): Promise<{ cpuMs: number[]; heapBytes: number }> {
+  let answers = 0;
+  function script(request: ApiRequest): Reply {
+    if (!request.tools) return say('The user asked for shouts, and got them.');
+    return lastResults(request).length > 0 ? say(`Answer ${++answers}.`) : call('shout', { text: 'hello' });
+  }
+  const file = join(scratchFolder(), 'cost');
+  const api = await startApi(script, { windowTokens: WINDOW_BYTES / BYTES_PER_TOKEN });
+  await runOnce({
+    args: [
+      '--expose-gc',
+      '--require',
+      program('own-cost.cjs'),
+      BIN,
+      '--',
+      ...tinyServer({ resultBytes: RESULT_BYTES }),
+    ],
+    env: { ...api.env, COST_FILE: file, LAST_ANSWER: String(exchanges) },
+    input: 'Shout\n'.repeat(exchanges),
+    prints: `Answer ${exchanges}.`,
+  }).finally(() => api.close());
+  return JSON.parse(readFileSync(file, 'utf8'));
+}
+
+async function fullWindow(): Promise<Figure[]> {
+  const [short, long] = [await overflow(50), await overflow(500)];
+  // The mean and not the median, so that the exchanges which make room count too.
+  const meanMs = (from: number): number =>
+    ((long.cpuMs[from + SPAN] ?? Number.NaN) - (long.cpuMs[from] ?? Number.NaN)) / SPAN;
+  const inMB = ({ heapBytes }: { heapBytes: number }): string => `${(heapBytes / 1e6).toFixed(0)} MB`;
+  return [
+    {
+      work: '500 exchanges through a full window: CPU for one near the end, × one near the start',
+      ...timeRatio(meanMs(499 - SPAN), meanMs(10)),
+      must: 1.5,
+    },
+    {
+      work: '… heap gained from 50 to 500, × the size of the results added',
+      value: (long.heapBytes - short.heapBytes) / (450 * RESULT_BYTES),
+      unit: '×',
+      must: 3,
+      detail: `${inMB(short)} to ${inMB(long)}`,
+    },
+  ];
+}
+
 export const longChat: Rows = {
+  'full-window': fullWindow,
   'long-chat': () =>
     withApi(shoutOnce, async (env) => {
       const [short, long] = [await chatFor(20, env), await chatFor(200, env)];
