@@ -97,17 +97,14 @@ describe('diff', () => {
 
     expect(code).toBe(1);
     expect(stdout).toBe(`2 tools: a, b
-  breaking  The maximum of the parameter limit changed from 100 to 50.
-            (input-narrowed)
+  breaking  The maximum of the parameter limit changed from 100 to 50. (input-narrowed)
             This call of a worked, and is now refused:
             {"limit":51}
             It breaks 1 test: many
 
 c
-! review    The tool is no longer read-only, so a call may now change something.
-            (read-only-lost)
-  review    The description changed: Does {+<b>all</b> of+} it.
-            (description-changed)
+! review    The tool is no longer read-only, so a call may now change something. (read-only-lost)
+  review    The description changed: Does {+<b>all</b> of+} it. (description-changed)
 
 2 breaking changes, 2 to review and 0 safe.
 The tools take an estimated 99 tokens in each request, 4 more than before.

@@ -8,8 +8,21 @@ const COLOURS = { breaking: red, review: yellow, safe: green };
 /** The levels stand in a column of their own. */
 const INDENT = 12;
 
+interface View {
+  width: number;
+  isOutputPiped: boolean;
+  quiet: boolean;
+}
+
+type Wrap = (text: string, indent?: number) => string;
+
 /** The changes under the name of what they belong to, with the worst first. `quiet` leaves out the safe ones. */
-export function diffAsText(report: DiffReport, { width, quiet }: { width: number; quiet: boolean }): Text {
+export function diffAsText(report: DiffReport, { width, isOutputPiped, quiet }: View): Text {
+  // In a log or a pipe, each change stays on one line, so that it can be searched for.
+  const wrap: Wrap = (text, indent = 0) => {
+    const line = text.replace(/\s+/g, ' ');
+    return isOutputPiped ? ' '.repeat(indent) + line : paragraph(line, width, indent, false);
+  };
   const items = itemsOf(report);
   const sections = new Map<string, Item[]>();
   for (const item of items.filter(({ change }) => !quiet || change.level !== 'safe')) {
@@ -18,10 +31,10 @@ export function diffAsText(report: DiffReport, { width, quiet }: { width: number
   }
   return lines([
     ...Array.from(sections, ([heading, own]) =>
-      lines([bold(paragraph(heading, width, 0, false)), ...own.map((item) => itemText(item, width)), '']),
+      lines([bold(wrap(heading)), ...own.map((item) => itemText(item, (text) => wrap(text, INDENT))), '']),
     ),
     bold(totalsOf(report.changes)),
-    ...closingLines(report, items).map((line) => paragraph(line, width, 0, false)),
+    ...closingLines(report, items).map((line) => wrap(line)),
   ]);
 }
 
@@ -32,9 +45,8 @@ function headingOf({ change: { kind }, names }: Item): string {
   return kind === 'tool' ? all : `${kind} ${all}`;
 }
 
-function itemText(item: Item, width: number): Text {
+function itemText(item: Item, wrap: Wrap): Text {
   const { change, names, tests } = item;
-  const wrap = (text: string): string => paragraph(text, width, INDENT, false);
   const message = wrap(`${messageWithWording(change)} (${change.rule})`).trimStart();
   const words = message.slice(0, -change.rule.length - 2);
   const example = exampleOf(item);

@@ -19,38 +19,26 @@ export interface Subject {
  * has one that is as strict, or if it can't apply. Otherwise only a witness can show that it does harm.
  */
 export function conditionGaps(subject: Subject, second: Variant): Gap[] {
-  const { variant } = subject;
-  const doubts: { keyword: string; schema: unknown }[] = [];
-  for (const schema of second.excluded) {
-    const keyword = valuesAt(second, 'not').includes(schema) ? 'not' : 'oneOf';
-    // Where both schemas make objects exclusive, a new field can't make a result match two old choices.
-    const isExclusive =
-      variant.excluded.length > valuesAt(variant, 'not').length && variant.type === 'object';
-    if (keyword === 'oneOf' && isExclusive && subject.comparer.direction === 'new-to-old') continue;
-    if (!avoids(subject, second.source.valuesOf([schema]))) doubts.push({ keyword, schema });
-  }
-  for (const part of second.parts) {
-    if ('if' in part && !keepsIf(subject, part, second)) doubts.push({ keyword: 'if', schema: part.if });
-    if (variant.type !== 'object') continue;
-    for (const keyword of ['dependentRequired', 'dependentSchemas']) {
-      const rules = Object.entries(part[keyword] ?? {});
-      if (!rules.every((rule) => keepsDependency(subject, keyword, rule, second)))
-        doubts.push({ keyword, schema: part });
-    }
-  }
-  for (const part of second.opaque) {
-    if (
-      variant.opaque.some((own) =>
-        haveSameText(variant.source.valuesOf([own]), second.source.valuesOf([part])),
-      )
-    )
-      continue;
-    const keyword = 'unevaluatedItems' in part ? 'unevaluatedItems' : 'unevaluatedProperties';
-    if (variant.type === 'object' || variant.type === 'array') doubts.push({ keyword, schema: part });
-  }
-  return doubts.map(({ keyword, schema }) =>
-    gap({ kind: 'condition', keyword }, false, () => witnesses(subject, second.source.valuesOf([schema]))),
-  );
+  const doubt = (keyword: string, schema: unknown): Gap =>
+    gap({ kind: 'condition', keyword }, false, () => witnesses(subject, second.source.valuesOf([schema])));
+  const dependencies = subject.variant.type === 'object' ? ['dependentRequired', 'dependentSchemas'] : [];
+  const rulesOf = (keyword: string): [string, unknown][] =>
+    valuesAt(second, keyword).flatMap((rules) => Object.entries(rules ?? {}));
+  return [
+    ...second.excluded
+      .map((schema) => ({ schema, keyword: valuesAt(second, 'not').includes(schema) ? 'not' : 'oneOf' }))
+      .filter(({ schema, keyword }) => !avoids(subject, keyword, second.source.valuesOf([schema])))
+      .map(({ schema, keyword }) => doubt(keyword, schema)),
+    ...second.parts
+      .filter((part) => 'if' in part && !keepsIf(subject, part, second))
+      .map((part) => doubt('if', part.if)),
+    ...dependencies
+      .filter((keyword) => !rulesOf(keyword).every((rule) => keepsDependency(subject, keyword, rule, second)))
+      .map((keyword) => doubt(keyword, false)),
+    ...second.opaque
+      .filter((part) => !keepsUnevaluated(subject, second.source.valuesOf([part])))
+      .map((part) => doubt('unevaluatedItems' in part ? 'unevaluatedItems' : 'unevaluatedProperties', false)),
+  ];
 }
 
 /** Whether a value of the variant can match the other one, if it has only keys that its schema knows. */
@@ -61,8 +49,11 @@ export function canMatch(
 ): boolean {
   if (areDisjoint(variant, other)) return false;
   if (comparer.isExact || variant.type !== 'object') return true;
-  const objects = keysFrom.filter(({ type }) => type === 'object');
-  return [...requiredOf(other)].every((key) => objects.some((one) => knowsKey(one, key)));
+  return [...requiredOf(other)].every((key) => isKnownTo(keysFrom, key));
+}
+
+function isKnownTo(variants: Variant[], key: string): boolean {
+  return variants.some((one) => one.type === 'object' && knowsKey(one, key));
 }
 
 function neverMatches(subject: Subject, values: ValueSet): boolean {
@@ -73,8 +64,16 @@ function alwaysMatches({ variant, set, comparer }: Subject, values: ValueSet): b
   return comparer.isWithin({ ...set, variants: [variant] }, values);
 }
 
-function avoids(subject: Subject, excluded: ValueSet): boolean {
+function keepsUnevaluated({ variant }: Subject, rule: ValueSet): boolean {
+  if (variant.type !== 'object' && variant.type !== 'array') return true;
+  return variant.opaque.some((own) => haveSameText(variant.source.valuesOf([own]), rule));
+}
+
+function avoids(subject: Subject, keyword: string, excluded: ValueSet): boolean {
   const { variant, comparer } = subject;
+  // If objects are exclusive choices in both schemas, a new field can't make a result match two old ones.
+  const isChoice = variant.type === 'object' && variant.excluded.length > valuesAt(variant, 'not').length;
+  if (keyword === 'oneOf' && isChoice && comparer.direction === 'new-to-old') return true;
   const ofType = { ...excluded, variants: excluded.variants.filter(({ type }) => type === variant.type) };
   return (
     neverMatches(subject, excluded) ||
@@ -105,7 +104,7 @@ function keepsDependency(
   second: Variant,
 ): boolean {
   const { variant, set, comparer } = subject;
-  const isSent = comparer.isExact || set.variants.some((one) => one.type === 'object' && knowsKey(one, key));
+  const isSent = comparer.isExact || isKnownTo(set.variants, key);
   if (!isSent || isNothing(valueAt(variant, key))) return true;
   const own = valuesAt(variant, keyword).flatMap((rules) =>
     Object.entries(rules ?? {})
@@ -130,13 +129,8 @@ function* witnesses({ variant, set }: Subject, condition: ValueSet): Generator<u
   const ofType = condition.variants.filter(({ type }) => type === variant.type);
   for (const value of sampler.some({ ...condition, variants: ofType }, 8)) {
     if (!isObject(value)) yield value;
-    else if (
-      Object.keys(value).every((key) =>
-        set.variants.some((one) => one.type === 'object' && knowsKey(one, key)),
-      )
-    ) {
+    else if (Object.keys(value).every((key) => isKnownTo(set.variants, key)))
       yield* sampler.object(variant, value);
-    }
   }
   yield* sampler.samples(variant);
 }

@@ -1,7 +1,16 @@
 import { type Bounds, boundsOf, inclusive, SIZE_KEYWORDS } from './bounds.ts';
 import { type Comparer, type Gap, gap, lift } from './gap.ts';
 import { descriptionsOf } from './notes.ts';
-import { fieldsOf, isClosed, isNothing, knowsKey, requiredOf, valueAt } from './object-view.ts';
+import {
+  fieldsOf,
+  isClosed,
+  isFreeForm,
+  isNothing,
+  knowsKey,
+  patternsOf,
+  requiredOf,
+  valueAt,
+} from './object-view.ts';
 import { otherKeyGaps } from './other-keys.ts';
 import { Sampler } from './samples.ts';
 import { boundGaps } from './scalars.ts';
@@ -32,12 +41,23 @@ function fieldGaps(first: Variant, second: Variant, key: string, comparer: Compa
   const [own, other] = [valueAt(first, key), valueAt(second, key)];
   if (!comparer.isExact && !knowsKey(first, key)) return [];
   const wrap = (value: unknown): Iterable<unknown> => new Sampler().objectsWith(first, { [key]: value });
-  if (comparer.isExact || !fieldsOf(first).has(key) || knowsKey(second, key)) {
-    return lift(comparer.gaps(own, other), { key }, wrap);
-  }
+  const gaps = comparer.isExact || knowsKey(second, key) ? comparer.gaps(own, other) : [];
+  if (comparer.isExact || !fieldsOf(first).has(key) || declares(second, key))
+    return lift(gaps, { key }, wrap);
   const description = own.variants.flatMap(descriptionsOf)[0];
   const refused = (): unknown[] => (isNothing(other) ? new Sampler().some(own, 1) : []);
-  return lift([gap({ kind: 'field', description }, true, refused)], { key }, wrap);
+  return lift([...gaps, gap({ kind: 'field', description }, true, refused)], { key }, wrap);
+}
+
+/** A schema for all other keys does not stand in for a property, unless the object is nothing but a map. */
+function declares(variant: Variant, key: string): boolean {
+  if (!knowsKey(variant, key)) return false;
+  const isNamed = fieldsOf(variant).has(key) || requiredOf(variant).has(key);
+  return (
+    isNamed ||
+    isFreeForm(variant) ||
+    patternsOf(variant).some((pattern) => variant.source.matches(pattern, key))
+  );
 }
 
 function requiredGaps(first: Variant, second: Variant): Gap[] {

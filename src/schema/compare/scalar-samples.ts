@@ -68,8 +68,8 @@ export function resized(text: string, length: number): string[] {
 
 /** Strings that match a pattern or a format, the same ones on every run. */
 export function* generated(shape: { pattern: unknown } | { format: unknown }): Generator<string> {
-  // The generator writes out a counted repetition, however large.
-  if ('pattern' in shape && repetitionsIn(String(shape.pattern)) > MAX_LENGTH) return;
+  // The generator writes out every repetition, however many there are.
+  if ('pattern' in shape && longestText(String(shape.pattern)) > MAX_LENGTH) return;
   for (let seed = 1; seed <= TEXTS_PER_PATTERN; seed++) {
     const schema = 'pattern' in shape ? { pattern: String(shape.pattern) } : { format: String(shape.format) };
     try {
@@ -81,13 +81,21 @@ export function* generated(shape: { pattern: unknown } | { format: unknown }): G
   }
 }
 
-/** An upper estimate, which takes all of a pattern's counted repetitions to be nested. */
-function repetitionsIn(pattern: string): number {
-  const counts = [...pattern.matchAll(/(\)?)\{(?:\d+,)?(\d+),?\}/g)];
-  const ofGroups = counts
-    .filter(([, group]) => group)
-    .reduce((product, [, , times]) => product * Number(times), 1);
-  return ofGroups * Math.max(1, ...counts.filter(([, group]) => !group).map(([, , times]) => Number(times)));
+/** Roughly the longest text that the generator makes of a pattern, if it repeats a part ten times at most. */
+function longestText(pattern: string): number {
+  const groups = [0];
+  let last = 0;
+  for (const [token, times] of pattern.matchAll(/\\.|\[(?:\\.|[^\]\\])*\]|\{(?:\d+,)?(\d+),?\}|./gs)) {
+    if (token === '(') {
+      groups.push(0);
+      continue;
+    }
+    const repeats = /^[*+]$/.test(token) ? 10 : Number(times ?? 0);
+    if (repeats > 0) last *= repeats;
+    else last = token === ')' ? (groups.pop() ?? 0) : 1;
+    groups.push((groups.pop() ?? 0) + last);
+  }
+  return Math.max(...groups);
 }
 
 /** The constants in a schema, which are what its conditions are likely to turn on. */

@@ -1,5 +1,6 @@
 // Pairs of schemas that are hard to compare. Each is tried as a parameter and as an output field, both ways.
 import { describe, expect, test } from 'vitest';
+import { generated } from '../../../src/schema/compare/scalar-samples.ts';
 import { changesOf, stockValidator, worstOf } from './harness.ts';
 
 const string = { type: 'string' };
@@ -255,6 +256,10 @@ const NARROWER = {
   'a leaf of a recursive union': [expression(number), expression(integer)],
   'mutual recursion': [pingPong(number), pingPong(integer)],
   'a new not': [string, { ...string, not: { const: 'root' } }],
+  'a field beside a condition': [
+    { ...object({ a: number, b: string }), ...conditional({ required: ['a'] }, { required: ['b'] }) },
+    { ...object({ a: integer, b: string }), ...conditional({ required: ['a'] }, { required: ['b'] }) },
+  ],
   'two fields that now exclude each other': [
     object({ a: string, b: string }),
     object({ a: string, b: string }, [], { not: { required: ['a', 'b'] } }),
@@ -318,6 +323,12 @@ const OTHERS = {
   'a removed required field': [
     closed(withOptional, ['b']),
     closed({ a: string }),
+    'parameter-removed',
+    'output-removed',
+  ],
+  'a removed field that the other keys would cover': [
+    object(withOptional, [], { additionalProperties: string }),
+    object({ a: string }, [], { additionalProperties: string }),
     'parameter-removed',
     'output-removed',
   ],
@@ -450,3 +461,10 @@ test('a pattern that backtracks for hours is given up on', () => {
   const slow = { ...string, pattern: '^(a+)+$' };
   expect(worstOf(asInput({ const: `${'a'.repeat(60)}!` }, slow))).toBe('review');
 });
+
+test.each(['^(a{9999}){9999}$', `^${'('.repeat(12)}a${')+'.repeat(12)}$`])(
+  'no text is made of %s',
+  (pattern) => {
+    expect([...generated({ pattern })]).toEqual([]);
+  },
+);
