@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT, run } from '../support/cli.ts';
+import { startMcp } from '../support/http-servers.ts';
 import { project, scriptedModel } from './project.ts';
 
 test('direct calls need no key; a pass takes one line, and a failure says what, and where', async () => {
@@ -102,6 +103,28 @@ tests:
   expect((await notes.report(['sub/s.yaml', '--only', 'in *', '--', 'node', 'notes.mjs'])).statuses).toEqual([
     'failed',
   ]);
+});
+
+test('a remote server gets its header, which stays out of the report, and each job has a session', async () => {
+  const seen = [];
+  const { url } = await startMcp('legacy', ({ request, message }) => {
+    if (message?.method === 'initialize') seen.push(request.headers.authorization);
+  });
+  const notes = project();
+  notes.write(
+    'mcp-chat.test.yaml',
+    `server: {url: "${url}", headers: {Authorization: "Bearer \${ACCESS}"}}
+jobs: 2
+tests:
+  - {call: echo, args: {text: 42}, result: {text: 42}}
+  - {name: leaks, call: echo, args: {text: open-sesame}, result: {text: other}}
+`,
+  );
+  const { statuses, tests } = await notes.report([], { ACCESS: 'open-sesame' });
+
+  expect(statuses).toEqual(['passed', 'failed']);
+  expect(tests.leaks.reasons).toEqual(['Expected the text to be "other", but got "[hidden]".']);
+  expect(seen).toEqual(['Bearer open-sesame', 'Bearer open-sesame']);
 });
 
 test.each([

@@ -191,6 +191,13 @@ test('a wrong key stops the run at its first request, whatever the jobs', async 
   expect(error).toMatchObject({ code: 'api', message: expect.stringContaining('ANTHROPIC_API_KEY') });
 });
 
+test('a lasting outage stops the run, and leaves every test incomplete', async () => {
+  const notes = project(`tests: [${Array.from({ length: 10 }, (_, n) => `{ask: q${n}}`)}]`);
+  const api = await scriptedModel({}, { refuse: () => outage });
+  const { code, statuses } = await notes.report(['--live'], api.env);
+  expect([code, statuses, api.requests.length]).toEqual([4, Array(10).fill('incomplete'), 6]);
+});
+
 test('a 429 for one job holds up the others', async () => {
   const notes = project(
     'tests: [{ask: first, dry: true}, {ask: limited, dry: true}, {ask: other, dry: true}, {ask: next, dry: true}]',

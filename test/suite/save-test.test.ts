@@ -175,3 +175,17 @@ test('whatever in a command or a URL may be a secret becomes a variable', () => 
     oauth: { clientId: 'app', clientSecret: variable('MCP_CLIENT_SECRET') },
   });
 });
+
+test('/save-test does not copy a server whose config file switches tools off, and names that file', async () => {
+  const notes = project();
+  const entry = { command: 'node', args: ['notes.mjs'], excludeTools: ['echo'] };
+  notes.write('servers.json', JSON.stringify({ mcpServers: { notes: entry } }));
+  const options = { cwd: notes.folder, env: (await scriptedModel({})).env, input: 'Hello\n/save-test\n' };
+  const { stdout } = await run(['--config', 'servers.json'], options);
+
+  expect(stdout).toContain('  mcp-chat test --config servers.json\n');
+  expect(notes.read('mcp-chat.test.yaml')).toBe(
+    'model: claude-sonnet-5-6\ntests:\n  - ask: Hello\n    calls: []\n',
+  );
+  expect((await notes.report(['--config', 'servers.json'])).statuses).toEqual(['passed']);
+});

@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
-import { quote } from 'shlex';
 import { McpChatError } from '../../base/errors.ts';
+import type { Secrets } from '../../base/secrets.ts';
 import { needsApproval } from '../../chat/approval-rules.ts';
 import type { Chat } from '../../chat/chat.ts';
 import { toolMatcher } from '../../chat/globs.ts';
@@ -18,6 +18,7 @@ import { paragraph } from '../../terminal/layout.ts';
 import { lines, type Text } from '../../terminal/text.ts';
 import type { CommandContext } from '../context/context.ts';
 import { knownSecrets, modelOf } from './options.ts';
+import { replayCommand } from './replay-command.ts';
 
 /** `/save-test`: adds the chat's last query to a suite, with its recording. Returns what to tell the user. */
 export async function saveLastQuery(
@@ -32,12 +33,7 @@ export async function saveLastQuery(
   const path = file ?? DEFAULT_SUITE;
   const folder = dirname(resolve(path));
   const secrets = knownSecrets(prepared.specs, context);
-  const [spec, ...others] = prepared.specs;
-  const inherited = serverEnvironment(prepared.settings.merged, {});
-  const entry =
-    spec && others.length === 0 && !options.demo
-      ? new ServerEntry(spec, folder, inherited, secrets)
-      : undefined;
+  const entry = serverEntry(context, folder, secrets);
   const scrubber = new Scrubber(folder, secrets);
   const ask = report.query.text.trim();
   if (secrets.hide(ask) !== ask)
@@ -100,16 +96,20 @@ export async function saveLastQuery(
       `It was recorded with ${model} and the suite uses ${suiteModel}, so it will be stale.`,
     'To replay it, with no key:',
   ];
-  const command = [
-    'mcp-chat',
-    'test',
-    ...(path === DEFAULT_SUITE ? [] : [path]),
-    ...flagsToRepeat(context, !opened.suite.server),
-  ];
-  return lines([
-    ...notes.map((note) => note && paragraph(note, terminal.width)),
-    `  ${command.map(quote).join(' ')}`,
-  ]);
+  const command = replayCommand(path, options, opened.suite.server !== undefined);
+  return lines([...notes.map((note) => note && paragraph(note, terminal.width)), `  ${command}`]);
+}
+
+/** Without one, the command line names the servers, as it must for a config file's tool filters to hold. */
+function serverEntry(
+  { prepared, invocation }: CommandContext,
+  folder: string,
+  secrets: Secrets,
+): ServerEntry | undefined {
+  const [spec, ...others] = prepared.specs;
+  if (!spec || others.length > 0 || invocation.options.demo) return undefined;
+  if (spec.includeTools || spec.excludeTools?.length || spec.toolRules?.length) return undefined;
+  return new ServerEntry(spec, folder, serverEnvironment(prepared.settings.merged, {}), secrets);
 }
 
 function savableReport({ lastReport: report }: Chat): QueryReport {
@@ -125,22 +125,6 @@ function savableReport({ lastReport: report }: Chat): QueryReport {
     );
   }
   return report;
-}
-
-/** What the chat was started with, and a suite has no key for. */
-function flagsToRepeat({ invocation: { options } }: CommandContext, needsServer: boolean): string[] {
-  const repeat = (flag: string, values: string[] = []): string[] => values.flatMap((value) => [flag, value]);
-  const ofConfig =
-    options.config === undefined
-      ? ['--', 'SERVER']
-      : ['--config', options.config, ...repeat('--server', options.server)];
-  return [
-    ...repeat('--allow', options.allow),
-    ...repeat('--deny', options.deny),
-    ...repeat('--root', options.root),
-    ...(options.instructions ? [] : ['--no-instructions']),
-    ...(needsServer ? (options.demo ? ['--demo'] : ofConfig) : []),
-  ];
 }
 
 function labelsOf(tools: OfferedTool[]): string[] {

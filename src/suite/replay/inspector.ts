@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Tool } from '@modelcontextprotocol/client';
 import type { JsonObject } from '../../base/json.ts';
 import { compareContracts } from '../../contract/compare.ts';
@@ -20,7 +21,8 @@ export interface Inspection {
 }
 
 interface RecordedOffer {
-  tools: Map<string, Tool>;
+  /** The recorded tools that are gone, or whose input schema is not today's. */
+  altered: Map<string, Tool>;
   changes: string[];
 }
 
@@ -33,7 +35,7 @@ export class Inspector {
 
   constructor(context: RunContext) {
     this.#context = context;
-    this.#tools = byName(context.offer);
+    this.#tools = byName(context.offer.tools);
   }
 
   inspect(test: string, asks: AskStep[], model: string): Inspection {
@@ -60,7 +62,7 @@ export class Inspector {
       );
 
     const calls = questions.slice(0, asks.length).flatMap(callsIn);
-    const faults = new Set(calls.flatMap((call) => this.#faultOf(call, offer.tools.get(call.tool)) ?? []));
+    const faults = new Set(calls.flatMap((call) => this.#faultOf(call, offer.altered.get(call.tool)) ?? []));
     return {
       recording,
       faults: [...faults],
@@ -92,12 +94,16 @@ export class Inspector {
   #offerOf(id: string): RecordedOffer | undefined {
     if (!this.#offers.has(id)) {
       const offer = this.#context.recordings.readOffer(id);
-      this.#offers.set(
-        id,
-        offer && { tools: byName(offer), changes: changesBetween(offer, this.#context.offer) },
-      );
+      this.#offers.set(id, offer && this.#compare(offer));
     }
     return this.#offers.get(id);
+  }
+
+  #compare(recorded: Offer): RecordedOffer {
+    const altered = recorded.tools.filter(
+      ({ name, inputSchema }) => !isDeepStrictEqual(inputSchema, this.#tools.get(name)?.inputSchema),
+    );
+    return { altered: byName(altered), changes: changesBetween(recorded, this.#context.offer) };
   }
 }
 
@@ -116,6 +122,6 @@ function misfitOf(args: JsonObject, { inputSchema }: Tool): string | undefined {
   return validation.kind === 'invalid' ? validation.problem : undefined;
 }
 
-function byName({ tools }: Offer): Map<string, Tool> {
+function byName(tools: Tool[]): Map<string, Tool> {
   return new Map(tools.map((tool) => [tool.name, tool]));
 }

@@ -4,7 +4,7 @@ import type { LoopEvent } from '../../chat/events.ts';
 import type { Model } from '../../chat/model.ts';
 import type { Replied } from '../../claude/model.ts';
 import type { ModelInput } from '../../claude/request.ts';
-import { wordDiff } from '../../contract/wording.ts';
+import { markRun, wordDiff } from '../../contract/wording.ts';
 import type { Failure } from '../matching/failures.ts';
 import { quote } from '../matching/values.ts';
 import { captureResult } from '../recordings/capture.ts';
@@ -105,9 +105,9 @@ export class Replay implements Answerer {
 function describe(tool: string, { path, before, after }: Difference): string {
   const place = path.length > 1 ? ` at ${path.slice(1).join('.')}` : '';
   const words = typeof before === 'string' && typeof after === 'string' ? wordDiff({ before, after }) : '';
+  const whole = (kind: 'removed' | 'added', value: unknown): string =>
+    value === undefined ? '' : markRun({ kind, text: excerpt(quote(value), 200) });
   // A word diff has nothing to show for a change in spacing alone.
-  const diff = /\[-|\{\+/.test(words)
-    ? words
-    : `[-${excerpt(quote(before), 200)}-] {+${excerpt(quote(after), 200)}+}`;
+  const diff = /\[-|\{\+/.test(words) ? words : `${whole('removed', before)} ${whole('added', after)}`;
   return `The result of ${tool} changed${place}: ${excerpt(diff, MAX_DIFFERENCE_CHARS)}`;
 }

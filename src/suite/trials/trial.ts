@@ -109,7 +109,7 @@ export class Trial {
   }
 
   #createChat(): Chat {
-    const { settings, approved, warn } = this.#context;
+    const { settings, approved, warn, live } = this.#context;
     const { model, modelId, toolSearch } = this.#answerer;
     return new Chat({
       ...settings,
@@ -122,7 +122,7 @@ export class Trial {
       approve: async ({ label }) => {
         if (approved.has(label) || this.#asking?.stubs.has(label)) return 'yes';
         const isForbidden = this.#asking?.never.includes(label);
-        if (!isForbidden)
+        if (live && !isForbidden)
           warn({ message: `${label} was denied. To let it run, list it under "approve" in the suite.` });
         return 'no';
       },
