@@ -4,8 +4,7 @@ import { Chat } from '../../chat/chat.ts';
 import type { LoopEvent } from '../../chat/events.ts';
 import { claudeModel } from '../../chat/model.ts';
 import { Toolbox } from '../../chat/toolbox.ts';
-import { type Credentials, secretsOfCredentials } from '../../config/credentials.ts';
-import { secretsOf } from '../../config/secrets.ts';
+import type { Credentials } from '../../config/credentials.ts';
 import { ConversationFile, type SaveOptions } from '../../store/conversation-file.ts';
 import { listConversations, resolveId } from '../../store/conversation-list.ts';
 import { askUser } from '../ask/approval.ts';
@@ -58,7 +57,7 @@ export function saveOptions({
   servers,
   terminal,
   invocation,
-  prepared: { credentials, specs },
+  prepared,
   onWriteError,
 }: CommandContext): SaveOptions {
   const { options } = invocation;
@@ -67,7 +66,7 @@ export function saveOptions({
     home,
     server: servers.map(({ name }) => name).join(', '),
     save: options.save && !isOneOff,
-    secrets: new Secrets([...secretsOfCredentials(credentials ?? {}), ...specs.flatMap(secretsOf)]),
+    secrets: new Secrets(prepared.secrets),
     warn: (message) => terminal.warn(message),
     onWriteError,
   };

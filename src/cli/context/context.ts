@@ -4,6 +4,7 @@ import { untilAborted } from '../../base/waiting.ts';
 import { type Credentials, findCredentials } from '../../config/credentials.ts';
 import { loadEnvironment, type Settings } from '../../config/environment.ts';
 import { homeDirectory } from '../../config/home.ts';
+import { secretsIn, secretsOf } from '../../config/secrets.ts';
 import type { ServerSpec } from '../../config/server-spec.ts';
 import type { ServerOptions } from '../../mcp/options.ts';
 import { Server } from '../../mcp/server.ts';
@@ -19,6 +20,8 @@ interface Prepared {
   settings: Settings;
   specs: ServerSpec[];
   credentials?: Credentials;
+  /** Every credential that we know of, to keep out of whatever we write. */
+  secrets: string[];
   trace?: Trace;
   /** All of stdin, when `-` stood for it. */
   stdin?: string;
@@ -51,12 +54,15 @@ export class CommandContext {
       serversNamed(invocation) > 0
         ? await untilAborted(serverSpecs(invocation, settings, terminal), signal)
         : { specs: [], secrets: [] };
-    const trace =
-      options.trace === undefined ? undefined : openTrace(options.trace, servers, settings, terminal);
+    // Even a key that this run does not use may come back from a server that read it.
+    const ours = [settings.shell, settings.dotenv?.values ?? {}].flatMap(secretsIn);
+    const secrets = [...ours, ...servers.secrets, ...servers.specs.flatMap(secretsOf)];
+    const trace = options.trace === undefined ? undefined : openTrace(options.trace, secrets, terminal);
     return new CommandContext(invocation, terminal, signal, {
       settings,
       specs: servers.specs,
       credentials,
+      secrets,
       trace,
       stdin,
     });

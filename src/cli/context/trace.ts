@@ -1,24 +1,14 @@
 import type { Trace } from '../../base/trace.ts';
-import type { Settings } from '../../config/environment.ts';
-import type { ServersFile } from '../../config/hosts/servers-file.ts';
-import { secretsIn, secretsOf } from '../../config/secrets.ts';
 import type { ServerSpec } from '../../config/server-spec.ts';
 import { createTrace, openTraceFile } from '../../store/trace-file.ts';
 import type { Terminal } from '../../terminal/terminal.ts';
 
-export function openTrace(
-  path: string,
-  servers: ServersFile,
-  { shell, dotenv }: Settings,
-  terminal: Terminal,
-): Trace {
+export function openTrace(path: string, secrets: string[], terminal: Terminal): Trace {
   const trace =
     path === '-'
       ? createTrace((line) => terminal.tell(line.trimEnd()))
       : openTraceFile(path, (message) => terminal.warn(message));
-  // Even a key that this run does not use may come back from a server that read it.
-  const ours = [shell, dotenv?.values ?? {}].flatMap(secretsIn);
-  for (const secret of [...ours, ...servers.secrets, ...servers.specs.flatMap(secretsOf)]) trace.hide(secret);
+  for (const secret of secrets) trace.hide(secret);
   return trace;
 }
 
