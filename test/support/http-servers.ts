@@ -54,7 +54,7 @@ export function sendJson(response: ServerResponse, status: number, value: unknow
 /** `modern` is SDK 2.x. The rest are 1.x: answering with streams, with JSON, with resumable streams, or over HTTP+SSE. */
 export type Kind = 'modern' | 'legacy' | 'json' | 'resumable' | 'sse';
 
-/** Gives something truthy if it has dealt with the request. */
+/** Returns something truthy if it has dealt with the request. */
 export type Intercept = (exchange: Exchange) => unknown;
 
 /** A real MCP server with the tools `echo` and `wait`, which answers once `release` is called. */

@@ -10,7 +10,7 @@ export const MACHINE = {
 
 /**
  * An MCP server behind OAuth, and its authorization server on another origin. The login page agrees
- * at once, so `fetch(loginUrl)` does for a browser. A refresh token works once.
+ * at once, so `fetch(loginUrl)` can act as the browser. A refresh token works once.
  */
 export async function startProtected(kind: Kind = 'modern') {
   const codes = new Map<string, URLSearchParams>();

@@ -9,9 +9,9 @@ export class OpenRequest {
   readonly method: string;
   readonly #controller = new AbortController();
   /** Aborts its POST, a login that it waits for, and any attempt to resume its stream. */
-  readonly signal = this.#controller.signal;
+  readonly signal: AbortSignal = this.#controller.signal;
   /** Resolves to the reason that it ended, which counts only if it has no answer. */
-  readonly ended = new Promise<McpChatError>((resolve) => {
+  readonly ended: Promise<McpChatError> = new Promise((resolve) => {
     this.signal.addEventListener('abort', () => resolve(this.signal.reason));
   });
   /** Over Streamable HTTP, where its stream would be resumed. */
