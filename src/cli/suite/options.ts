@@ -4,7 +4,7 @@ import { isObject } from '../../base/json.ts';
 import { Secrets } from '../../base/secrets.ts';
 import { claudeModel } from '../../chat/model.ts';
 import { findCredentials, HOW_TO_SET_A_KEY } from '../../config/credentials.ts';
-import { secretsIn, secretsOf } from '../../config/secrets.ts';
+import { secretsOf } from '../../config/secrets.ts';
 import type { ServerSpec } from '../../config/server-spec.ts';
 import type { ServerEvent } from '../../mcp/options.ts';
 import { asksOf, type Suite } from '../../suite/file/types.ts';
@@ -20,7 +20,8 @@ export async function runOptions(suite: Suite, context: CommandContext): Promise
   const { options } = invocation;
   const asksQuestions = selectTests(suite, options.only).some((test) => asksOf(test).length > 0);
   const specs = prepared.specs.length > 0 ? prepared.specs : [await serverOf(suite, context)];
-  for (const secret of specs.flatMap(secretsOf)) prepared.trace?.hide(secret);
+  const secrets = [...prepared.secrets, ...specs.flatMap(secretsOf)];
+  for (const secret of secrets) prepared.trace?.hide(secret);
 
   // Every job's server has the same faults, and one warning for each is enough.
   const reported = new Set<string>();
@@ -37,7 +38,7 @@ export async function runOptions(suite: Suite, context: CommandContext): Promise
     only: options.only,
     jobs: options.jobs,
     keepTranscripts: options.html !== undefined,
-    scrubber: new Scrubber(suite.folder, knownSecrets(specs, context)),
+    scrubber: new Scrubber(suite.folder, new Secrets(secrets)),
     // A test must go the same way at a terminal as in CI, so a server's questions are declined.
     createServers: () =>
       specs.map((spec) =>
@@ -49,14 +50,6 @@ export async function runOptions(suite: Suite, context: CommandContext): Promise
 
 export function modelOf(suite: Suite, { prepared }: CommandContext): string {
   return suite.model ?? (prepared.settings.merged.ANTHROPIC_MODEL?.trim() || DEFAULTS.model);
-}
-
-/** Ours, whether or not this run uses them, and those that the servers are given. */
-export function knownSecrets(specs: ServerSpec[], { prepared: { settings } }: CommandContext): Secrets {
-  return new Secrets([
-    ...[settings.shell, settings.dotenv?.values ?? {}].flatMap(secretsIn),
-    ...specs.flatMap(secretsOf),
-  ]);
 }
 
 function askSettings(suite: Suite, { invocation: { options } }: CommandContext): AskSettings {

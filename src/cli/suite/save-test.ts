@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { McpChatError } from '../../base/errors.ts';
-import type { Secrets } from '../../base/secrets.ts';
+import { Secrets } from '../../base/secrets.ts';
 import { needsApproval } from '../../chat/approval-rules.ts';
 import type { Chat } from '../../chat/chat.ts';
 import { toolMatcher } from '../../chat/globs.ts';
@@ -17,7 +17,7 @@ import { ServerEntry } from '../../suite/save/server-entry.ts';
 import { paragraph } from '../../terminal/layout.ts';
 import { lines, type Text } from '../../terminal/text.ts';
 import type { CommandContext } from '../context/context.ts';
-import { knownSecrets, modelOf } from './options.ts';
+import { modelOf } from './options.ts';
 import { replayCommand } from './replay-command.ts';
 
 /** `/save-test`: adds the chat's last query to a suite, with its recording. Returns what to tell the user. */
@@ -32,7 +32,7 @@ export async function saveLastQuery(
   const report = savableReport(chat);
   const path = file ?? DEFAULT_SUITE;
   const folder = dirname(resolve(path));
-  const secrets = knownSecrets(prepared.specs, context);
+  const secrets = new Secrets(prepared.secrets);
   const entry = serverEntry(context, folder, secrets);
   const scrubber = new Scrubber(folder, secrets);
   const ask = report.query.text.trim();
