@@ -7,7 +7,7 @@ import { withAdvice } from '../errors/advice.ts';
 import { resultLines } from './terminal-report.ts';
 
 /** Shows a run while it goes on: what it is about to spend, how far it is, and each result. */
-export class Progress {
+export class ProgressView {
   readonly #path: string;
   readonly #withModel: boolean;
   readonly #context: CommandContext;

@@ -10,7 +10,7 @@ import type { CommandContext } from '../context/context.ts';
 import { errorAsJson } from '../errors/describe.ts';
 import { EXIT_CODES, STOPPED_EARLY } from '../errors/exit-codes.ts';
 import { runOptions } from './options.ts';
-import { Progress } from './progress.ts';
+import { ProgressView } from './progress.ts';
 import { hintsFor, summary } from './terminal-report.ts';
 
 const HOW_TO_START = `To start one, ask a question in the chat and type /save-test. Or write it by hand:
@@ -29,7 +29,7 @@ export async function runAndReport(path: string, context: CommandContext): Promi
   const suite = await findSuite(path);
   const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
   const settings = await runOptions(suite, context);
-  const progress = new Progress(path, settings.models.length > 1, context);
+  const progress = new ProgressView(path, settings.models.length > 1, context);
   const ran = await runSuite(suite, { ...settings, emit: progress.show }).finally(() => progress.stop());
   const report = { ...ran, baseline, hints: hintsFor(ran, options) };
 

@@ -9,7 +9,7 @@ import type { OfferedTools } from '../../chat/toolbox.ts';
 import type { Block } from '../../claude/blocks.ts';
 import type { Server } from '../../mcp/server.ts';
 import type { MadeCall } from '../matching/calls.ts';
-import type { Offer, RecordedQuestion, RecordedReply, RecordedResult } from './format.ts';
+import type { RecordedOffer, RecordedQuestion, RecordedReply, RecordedResult } from './format.ts';
 import type { Scrubber } from './scrubber.ts';
 
 /** Parsing would round a number this long, and so hide a change in its last digits. */
@@ -20,7 +20,7 @@ export function captureOffer(
   servers: Server[],
   { system, instructions }: { system?: string; instructions: boolean },
   scrubber: Scrubber,
-): Offer {
+): RecordedOffer {
   const told = instructions && system === undefined ? servers : [];
   return {
     system: system && scrubber.text(system),

@@ -9,8 +9,8 @@ import {
   isOffer,
   isRecording,
   OFFER_FORMAT,
-  type Offer,
   RECORDING_FORMAT,
+  type RecordedOffer,
   type Recording,
   VERSION,
 } from './format.ts';
@@ -40,12 +40,12 @@ export class Recordings {
     return isRecording(file) ? file : 'damaged';
   }
 
-  readOffer(id: string): Offer | undefined {
+  readOffer(id: string): RecordedOffer | undefined {
     const file = readVersioned(this.#offerPath(id), OFFER_FORMAT);
     return typeof file !== 'string' && isOffer(file) ? file : undefined;
   }
 
-  write({ questions, ...header }: Omit<Recording, 'tools'>, offer: Offer): void {
+  write({ questions, ...header }: Omit<Recording, 'tools'>, offer: RecordedOffer): void {
     // Reading first refuses to replace what a newer release wrote.
     this.read(header.test);
     const tools = digest(JSON.stringify(offer), 12);

@@ -23,7 +23,7 @@ export interface Recording {
 }
 
 /** All that the model is told of the servers before it is asked anything. */
-export interface Offer {
+export interface RecordedOffer {
   /** Set if it replaces the whole system prompt, the servers' instructions included. */
   system?: string;
   instructions: string;
@@ -65,7 +65,7 @@ export function isRecording(file: JsonObject): file is JsonObject & Recording {
   return hasHeader && hasTally && isListOf(questions, isQuestion);
 }
 
-export function isOffer(file: JsonObject): file is JsonObject & Offer {
+export function isOffer(file: JsonObject): file is JsonObject & RecordedOffer {
   const isTool = (tool: unknown): boolean =>
     isObject(tool) && isText(tool.name) && isObject(tool.inputSchema);
   return isText(file.system ?? '') && isText(file.instructions) && isListOf(file.tools, isTool);

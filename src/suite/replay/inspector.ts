@@ -8,7 +8,7 @@ import { inputValidator } from '../../schema/validate.ts';
 import type { AskStep } from '../file/types.ts';
 import { rootOf } from '../matching/typing.ts';
 import { quote } from '../matching/values.ts';
-import { callsIn, type Offer, type RecordedCall, type Recording } from '../recordings/format.ts';
+import { callsIn, type RecordedCall, type RecordedOffer, type Recording } from '../recordings/format.ts';
 import type { RunContext } from '../trials/context.ts';
 
 /** What can be told of a recording without running anything. */
@@ -20,7 +20,7 @@ export interface Inspection {
   changes: string[];
 }
 
-interface RecordedOffer {
+interface ComparedOffer {
   /** The recorded tools that are gone, or whose input schema is not today's. */
   altered: Map<string, Tool>;
   changes: string[];
@@ -31,7 +31,7 @@ export class Inspector {
   readonly #context: RunContext;
   readonly #tools: Map<string, Tool>;
   /** Most recordings share one offer, so each is read and compared once. */
-  readonly #offers = new Map<string, RecordedOffer | undefined>();
+  readonly #offers = new Map<string, ComparedOffer | undefined>();
 
   constructor(context: RunContext) {
     this.#context = context;
@@ -91,7 +91,7 @@ export class Inspector {
     ].filter((change) => change !== false);
   }
 
-  #offerOf(id: string): RecordedOffer | undefined {
+  #offerOf(id: string): ComparedOffer | undefined {
     if (!this.#offers.has(id)) {
       const offer = this.#context.recordings.readOffer(id);
       this.#offers.set(id, offer && this.#compare(offer));
@@ -99,7 +99,7 @@ export class Inspector {
     return this.#offers.get(id);
   }
 
-  #compare(recorded: Offer): RecordedOffer {
+  #compare(recorded: RecordedOffer): ComparedOffer {
     const altered = recorded.tools.filter(
       ({ name, inputSchema }) => !isDeepStrictEqual(inputSchema, this.#tools.get(name)?.inputSchema),
     );
@@ -107,7 +107,7 @@ export class Inspector {
   }
 }
 
-function changesBetween(before: Offer, after: Offer): string[] {
+function changesBetween(before: RecordedOffer, after: RecordedOffer): string[] {
   const changes = compareContracts(before, after).map(describeChange);
   if (before.system === after.system) return changes;
   const diff = wordDiff({ before: before.system ?? '(the default)', after: after.system ?? '(the default)' });

@@ -7,7 +7,7 @@ import { readTextFile } from '../../config/text-file.ts';
 import { MAX_SUITE_BYTES, parseSuite } from '../file/read.ts';
 import type { Suite } from '../file/types.ts';
 import { Recordings } from '../recordings/folder.ts';
-import type { Offer, Recording } from '../recordings/format.ts';
+import type { RecordedOffer, Recording } from '../recordings/format.ts';
 import { appendTest, toYaml } from './append.ts';
 
 const BOM = '\ufeff';
@@ -36,7 +36,7 @@ export function saveTest(
   { suite, source }: OpenSuite,
   test: { ask: string; calls?: unknown[] },
   recording: Omit<Recording, 'test' | 'tools'>,
-  offer: Offer,
+  offer: RecordedOffer,
 ): { name: string; line: number } {
   const { path } = suite;
   const taken = new Set(suite.tests.map(({ name }) => name));

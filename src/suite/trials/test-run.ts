@@ -109,7 +109,7 @@ export class TestRun implements Scheduled {
     trials.add(await new Trial(servers, answerer, this.#context).run(this.test));
   }
 
-  async #runOnce(servers: Server[]): Promise<Verdict> {
+  async #runOnce(servers: Server[]): Promise<PartialResult> {
     const { recording, faults, changes } = this.#inspect();
     if (faults.length > 0) return { status: recording ? 'failed' : 'unrecorded', reasons: faults };
 
@@ -132,7 +132,7 @@ export class TestRun implements Scheduled {
     return keepTranscripts ? [{ steps, reasons: toReasons(failures, 1, scrubber.text) }] : [];
   }
 
-  #finish(verdict: Verdict): void {
+  #finish(verdict: PartialResult): void {
     const { name, line } = this.test;
     const source = this.#model === null ? 'direct' : 'replay';
     const nothing = {
@@ -147,4 +147,4 @@ export class TestRun implements Scheduled {
   }
 }
 
-type Verdict = Pick<TestResult, 'status' | 'reasons'> & Partial<TestResult>;
+type PartialResult = Pick<TestResult, 'status' | 'reasons'> & Partial<TestResult>;
