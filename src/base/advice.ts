@@ -22,6 +22,7 @@ export type Remedy =
   | 'other-callback-url'
   | 'wider-scope'
   | 'logout'
+  | 'list-conversations'
   | 'other-model'
   | 'no-stream'
   | 'stream'

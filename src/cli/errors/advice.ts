@@ -15,6 +15,7 @@ const SENTENCES: Record<Remedy, string> = {
   'other-callback-url': 'Stop the program that uses that port, or give another with --callback-url.',
   'wider-scope': 'Name every scope that you want with --scope.',
   logout: 'If you expected that, run `mcp-chat logout` with its URL.',
+  'list-conversations': '`mcp-chat conversations` lists them.',
   'other-model': 'Choose another with --model or ANTHROPIC_MODEL.',
   'no-stream': 'If it cannot stream, try --no-stream.',
   stream: 'Without --no-stream, a long reply arrives piece by piece.',
