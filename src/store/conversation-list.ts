@@ -39,10 +39,9 @@ export async function resolveId(home: string, prefix: string): Promise<string> {
   if (ids.includes(prefix)) return prefix;
   const [id, ...others] = ids.filter((one) => one.startsWith(prefix.toLowerCase()));
   if (id === undefined || prefix === '') {
-    throw new McpChatError(
-      'usage',
-      `No conversation has the id "${prefix}". \`mcp-chat conversations\` lists them.`,
-    );
+    throw new McpChatError('usage', `No conversation has the id "${prefix}".`, {
+      advice: ['list-conversations'],
+    });
   }
   if (others.length > 0) {
     throw new McpChatError(
