@@ -8,7 +8,7 @@ import { beginExchange, Conversation, type Exchange, type Query } from './conver
 import { isKept } from './keeping.ts';
 import type { Model } from './model.ts';
 import { makeOffer, type Offer, type OfferOptions } from './offer.ts';
-import type { QueryResult } from './public-types.ts';
+import type { QueryResult, Usage } from './public-types.ts';
 import { runQuery } from './query.ts';
 import { type QueryReport, toResult } from './report.ts';
 import type { Toolbox } from './toolbox.ts';
@@ -58,6 +58,10 @@ export class Chat {
 
   get spent(): Spent {
     return this.conversation.spent;
+  }
+
+  get usage(): Usage {
+    return this.spent.usage;
   }
 
   /** How full the context window was after the last exchange. */
