@@ -1,6 +1,7 @@
 import { isSpecType, type Tool } from '@modelcontextprotocol/client';
 import { McpChatError, messageOf } from '../base/errors.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsTooDeeply } from '../base/json.ts';
+import { excerpt } from '../base/text.ts';
 import { readTool } from '../mcp/repair/entries.ts';
 import type { Contract } from './contract.ts';
 import { SNAPSHOT_FORMAT, SNAPSHOT_VERSION } from './snapshot.ts';
@@ -53,7 +54,7 @@ function parseDocument(text: string, refuse: Refuse): JsonObject {
   try {
     document = JSON.parse(text);
   } catch (error) {
-    refuse(`it is not JSON (${messageOf(error)})`);
+    refuse(`it is not JSON (${excerpt(messageOf(error), 200)})`);
   }
   if (nestsTooDeeply(document, MAX_DEPTH + 2)) refuse(`it is nested more than ${MAX_DEPTH} levels deep`);
   return isObject(document) ? document : {};

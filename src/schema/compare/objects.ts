@@ -41,9 +41,9 @@ function fieldGaps(first: Variant, second: Variant, key: string, comparer: Compa
   const [own, other] = [valueAt(first, key), valueAt(second, key)];
   if (!comparer.isExact && !knowsKey(first, key)) return [];
   const wrap = (value: unknown): Iterable<unknown> => new Sampler().objectsWith(first, { [key]: value });
-  const gaps = comparer.isExact || knowsKey(second, key) ? comparer.gaps(own, other) : [];
-  if (comparer.isExact || !fieldsOf(first).has(key) || declares(second, key))
-    return lift(gaps, { key }, wrap);
+  const isLost = !comparer.isExact && fieldsOf(first).has(key) && !declares(second, key);
+  const gaps = !isLost || knowsKey(second, key) ? comparer.gaps(own, other) : [];
+  if (!isLost) return lift(gaps, { key }, wrap);
   const description = own.variants.flatMap(descriptionsOf)[0];
   const refused = (): unknown[] => (isNothing(other) ? new Sampler().some(own, 1) : []);
   return lift([...gaps, gap({ kind: 'field', description }, true, refused)], { key }, wrap);

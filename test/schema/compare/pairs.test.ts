@@ -216,6 +216,7 @@ const NARROWER = {
     { allOf: [number, { minimum: 0 }, { maximum: 9 }] },
   ],
   'the values of a map': [map({ type: ['string', 'null'] }), map(string)],
+  'a map forbids one key': [map(string), map(string, { properties: { a: false } })],
   'the keys of a map': [map(string), map(string, { propertyNames: { pattern: '^x-' } })],
   'the values of a pattern': [
     { type: 'object', patternProperties: { '^x-': number } },
