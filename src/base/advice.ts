@@ -6,6 +6,7 @@ export type Advice =
   | Remedy
   | { remedy: 'run' | 'launch-with'; command: string }
   | { remedy: 'use-env'; name: string }
+  | { remedy: 'trust-dotenv'; path: string }
   /** The server's command was not found, and may be a misspelt subcommand. */
   | { remedy: 'subcommand'; typed: string };
 
@@ -23,6 +24,8 @@ export type Remedy =
   | 'wider-scope'
   | 'logout'
   | 'list-conversations'
+  | 'list-tools'
+  | 'list-prompts'
   | 'other-model'
   | 'no-stream'
   | 'stream'

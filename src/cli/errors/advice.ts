@@ -16,6 +16,8 @@ const SENTENCES: Record<Remedy, string> = {
   'wider-scope': 'Name every scope that you want with --scope.',
   logout: 'If you expected that, run `mcp-chat logout` with its URL.',
   'list-conversations': '`mcp-chat conversations` lists them.',
+  'list-tools': 'The command "tools" lists them.',
+  'list-prompts': 'The command "prompts" lists them.',
   'other-model': 'Choose another with --model or ANTHROPIC_MODEL.',
   'no-stream': 'If it cannot stream, try --no-stream.',
   stream: 'Without --no-stream, a long reply arrives piece by piece.',
@@ -38,6 +40,8 @@ function inWords(advice: Advice): string | undefined {
       return `Or type: mcp-chat -- ${advice.command}`;
     case 'use-env':
       return `Use --env ${advice.name}=VALUE before the command.`;
+    case 'trust-dotenv':
+      return `If you trust that file, add --dotenv ${advice.path}`;
     case 'subcommand':
       return suggestSubcommand(advice.typed);
   }
