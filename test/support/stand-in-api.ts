@@ -58,6 +58,8 @@ export interface ApiOptions extends Omit<RuleOptions, 'issued'> {
   refuse?: (request: ApiRequest) => ErrorReply | undefined;
   /** Ends each stream with `data: [DONE]`, as OpenRouter does. */
   trailingDone?: boolean;
+  /** Fields of a request to overlook, such as the `temperature` that other clients always send. */
+  ignoredFields?: string[];
 }
 
 export interface StandInApi {
@@ -136,6 +138,7 @@ export async function startApi(script: Script = [], options: ApiOptions = {}): P
       return sendError(response, { status: 404, message: 'Not Found' });
     }
     const request: ApiRequest = JSON.parse(body.toString());
+    for (const field of options.ignoredFields ?? []) Reflect.deleteProperty(request, field);
     requests.push(request);
     headers.push(incoming.headers);
 
