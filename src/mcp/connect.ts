@@ -29,7 +29,9 @@ export async function connect(
   const signal = anySignal(deadline.signal, abandoned);
   const waiting = setTimeout(() => {
     const message = `Still waiting for ${context.name()} to answer.`;
-    if (!deadlines.isAsking) context.emit({ type: 'notice', message, advice: adviceOnSilence(context) });
+    // An HTTP server has to answer every request somehow, so one that is silent this early is most likely slow.
+    const advice = 'command' in spec ? adviceOnSilence(context) : [];
+    if (!deadlines.isAsking) context.emit({ type: 'notice', message, advice });
   }, WAITING_NOTICE_MS);
   try {
     if ('command' in spec) return await launch(spec, options.protocol, context, signal);
@@ -57,6 +59,7 @@ async function launch(
   } catch (error) {
     if (!(error instanceof ExitError) || protocol !== 'auto' || signal.aborted) throw error;
     // Some older servers exit when they get `server/discover`, so we launch once more without it.
+    context.mayIgnoreProbe = false;
     const connection = await launch(spec, 'legacy', context, signal);
     const message = 'It exits when it gets server/discover, so it was launched again with initialize.';
     context.report({ rule: 'probe-exit', message });
@@ -80,9 +83,9 @@ async function retryWhileUnreachable<T>(
   }
 }
 
-/** Skipping the probe helps only with a server that ignores it. One that has ever answered us is just slow. */
-function adviceOnSilence({ options, hasAnswered }: ServerContext): Advice[] {
-  return options.protocol === 'auto' && !hasAnswered ? ['legacy-protocol'] : [];
+/** Skipping the probe helps only with a server that ignores it. */
+function adviceOnSilence({ mayIgnoreProbe }: ServerContext): Advice[] {
+  return mayIgnoreProbe ? ['legacy-protocol'] : [];
 }
 
 function timedOut(context: ServerContext): McpChatError {

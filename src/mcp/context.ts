@@ -6,15 +6,15 @@ import { Deadlines } from './deadlines.ts';
 import type { ServerEvent, ServerOptions } from './options.ts';
 import type { RunningRequest } from './running-request.ts';
 
-/** The settings and state of one server, which outlive its connections. A transport carries it for the rest. */
+/** The settings and state of one server, which outlive its connections. */
 export class ServerContext {
   readonly deadlines = new Deadlines();
-  /** The requests in flight, by their progress tokens. */
+  /** The requests in flight, by their keys. */
   readonly requests = new Map<number, RunningRequest>();
   /** The name that the server gave itself when it last connected. */
   ownName = '';
-  /** Whether it has ever answered a request. */
-  hasAnswered = false;
+  /** Whether the probe could be why it is silent. That is ruled out once it has reacted to anything. */
+  mayIgnoreProbe: boolean;
   /** Set when its tools may have changed since they were listed: whether the server said so itself. */
   toolChange?: 'announced' | 'unannounced';
   readonly #reported = new Set<string>();
@@ -23,7 +23,9 @@ export class ServerContext {
   constructor(
     readonly spec: ServerSpec,
     readonly options: ServerOptions,
-  ) {}
+  ) {
+    this.mayIgnoreProbe = options.protocol === 'auto' && !('url' in spec && spec.sse);
+  }
 
   /** Its key in a config file, or else the name that it gives itself. */
   name(): string {

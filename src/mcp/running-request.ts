@@ -18,12 +18,12 @@ export interface RequestSettings extends CallOptions {
   toolCall?: { elicitations: Elicitation[] };
 }
 
-let nextToken = 1;
+let nextKey = 1;
 
 /** One request that we are waiting for: its time limits, its progress, and the signal that cancels it. */
 export class RunningRequest {
-  /** The SDK forgets its own tokens at the first answer, and a task goes on after that. */
-  readonly progressToken = nextToken++;
+  /** We follow progress ourselves, by this key. The SDK stops at the first answer, but a task goes on. */
+  readonly key = nextKey++;
   readonly signal: AbortSignal;
   readonly settings: RequestSettings;
   readonly #context: ServerContext;
@@ -38,7 +38,7 @@ export class RunningRequest {
     this.#silence = deadlines.start(options.timeoutSeconds);
     this.#stall = deadlines.start(options.timeoutSeconds * STALL_FACTOR);
     this.signal = anySignal(this.#silence.signal, this.#stall.signal, settings.signal, closed);
-    requests.set(this.progressToken, this);
+    requests.set(this.key, this);
   }
 
   /** For the SDK, which tells the server when the signal aborts. */
@@ -86,6 +86,6 @@ export class RunningRequest {
   end(): void {
     this.#silence.clear();
     this.#stall.clear();
-    this.#context.requests.delete(this.progressToken);
+    this.#context.requests.delete(this.key);
   }
 }

@@ -1,5 +1,6 @@
 import type {
   JSONRPCMessage,
+  JSONRPCRequest,
   RequestId,
   Transport,
   TransportSendOptions,
@@ -19,6 +20,7 @@ import {
   unknownResultType,
 } from './repair/answers.ts';
 import { keepSource } from './repair/numbers.ts';
+import type { RunningRequest } from './running-request.ts';
 
 /** In the range that JSON-RPC leaves to applications, so that it can't be taken for a server's own. */
 export const FAILED_ON_OUR_SIDE = -31000;
@@ -45,6 +47,7 @@ export abstract class BaseTransport implements Transport {
   readonly context: ServerContext;
   /** The method of each request that awaits an answer, by its id. */
   protected readonly pending = new Map<string, string>();
+  readonly #progressTokens = new WeakMap<RunningRequest, string>();
   #modern = false;
 
   constructor(context: ServerContext) {
@@ -73,13 +76,24 @@ export abstract class BaseTransport implements Transport {
   }
 
   send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
+    let sent = message;
     if ('method' in message && 'id' in message) {
       this.pending.set(String(message.id), message.method);
+      sent = this.#withIdAsProgressToken(message);
     } else if ('method' in message && message.method === 'notifications/cancelled') {
       this.pending.delete(String(message.params?.requestId));
     }
-    this.trace('sent', 'message', message);
-    return this.transmit(message, options);
+    this.trace('sent', 'message', sent);
+    return this.transmit(sent, options);
+  }
+
+  /** The SDKs use a request's id as its progress token, and many servers send the id in place of the token. */
+  #withIdAsProgressToken(message: JSONRPCRequest): JSONRPCRequest {
+    const { id, params } = message;
+    const request = this.context.requests.get(Number(params?._meta?.progressToken));
+    if (!request) return message;
+    this.#progressTokens.set(request, String(id));
+    return { ...message, params: { ...params, _meta: { ...params?._meta, progressToken: id } } };
   }
 
   /** `source` is the JSON text of the message, which still has every digit of its numbers. */
@@ -89,7 +103,7 @@ export abstract class BaseTransport implements Transport {
     const hasId = typeof id === 'string' || typeof id === 'number';
     const params = isObject(message.params) ? message.params : {};
     if (typeof method !== 'string') {
-      this.context.hasAnswered = true;
+      this.context.mayIgnoreProbe = false;
       if (source && isObject(result)) keepSource(result, source);
       this.receiveAnswer(hasId ? id : undefined, message);
     } else if (method === 'notifications/progress') {
@@ -136,7 +150,9 @@ export abstract class BaseTransport implements Transport {
   /** The SDK would drop progress that arrives together with the result, or that has `"total": null`. */
   #receiveProgress({ progressToken, progress, total, message }: JsonObject): void {
     if (typeof progress !== 'number') return;
-    this.context.requests.get(Number(progressToken))?.onProgress({
+    const running = [...this.context.requests.values()];
+    const request = running.find((one) => this.#progressTokens.get(one) === String(progressToken));
+    request?.onProgress({
       progress,
       ...(typeof total === 'number' && { total }),
       ...(typeof message === 'string' && { message }),

@@ -63,6 +63,36 @@ test('a slow start brings the advice to skip the probe only if the server has ne
   expect(first.message).not.toContain('--');
 });
 
+test('nor does it once the probe has been skipped', async () => {
+  const script = scriptedServer(
+    `{ on: { 'server/discover': () => process.exit(1), initialize: () => SILENT } }`,
+  );
+  const { server, events } = create(script.spec);
+  void server.connect().catch(() => {});
+
+  await expect.poll(() => events.find(({ type }) => type === 'notice')).toMatchObject({ advice: [] });
+});
+
+test.each([false, true])(
+  "progress reaches its call if a server sends the request's id as the token (modern: %s)",
+  async (modern) => {
+    const script = scriptedServer(`{ modern: ${modern}, tools: { work: { async run({ n }, { id }) {
+      await sleep(20);
+      notify('notifications/progress', { progressToken: n % 2 ? id : String(id), progress: n });
+      return text('Done');
+    } } } }`);
+    const { call } = await open(script.spec);
+    const seen = [[], [], []];
+
+    await Promise.all(
+      seen.map((steps, n) => call('work', { n }, { onProgress: ({ progress }) => steps.push(progress) })),
+    );
+
+    expect(seen).toEqual([[0], [1], [2]]);
+    for (const { id, params } of script.received('tools/call')) expect(params._meta.progressToken).toBe(id);
+  },
+);
+
 test('a failure says whether the call may have run', async () => {
   const broken = JSON.stringify(join(scratchFolder(), 'broken'));
   const script = scriptedServer(

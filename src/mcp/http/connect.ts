@@ -33,9 +33,10 @@ export async function connectHttp(
       const cause = ownCause(error);
       if (era !== 'auto' || !(cause instanceof Dropped || cause instanceof Malformed)) throw error;
       // Some legacy servers hang up on a request that they don't know, or answer it with nothing.
+      context.mayIgnoreProbe = false;
       const connection = await overStreamable('legacy');
       const message = 'It gives no answer to server/discover, so we went on with initialize.';
-      context.emit({ type: 'finding', finding: { rule: 'probe-ignored', message } });
+      context.report({ rule: 'probe-ignored', message });
       return connection;
     }
   }

@@ -22,9 +22,11 @@ export class Fetcher {
   readonly #cookies = new Cookies();
   readonly #secrets: ServerSecrets;
   readonly #login?: Login;
+  readonly #context: ServerContext;
 
   constructor(spec: HttpSpec, context: ServerContext) {
     const { auth, trace } = context.options;
+    this.#context = context;
     this.url = new URL(spec.url);
     this.#headers = new Headers(spec.headers);
     this.#secrets = new ServerSecrets(spec, trace);
@@ -48,6 +50,7 @@ export class Fetcher {
       if (token && this.#isOwn(url)) headers.set('authorization', `Bearer ${token}`);
       const response = await this.#plainFetch(url, { ...init, headers });
       if (response.ok || this.#mayFollow(response, init)) return response;
+      this.#context.mayIgnoreProbe = false;
 
       const challenge = extractWWWAuthenticateParams(response);
       const needsScope = response.status === 403 && challenge.error === 'insufficient_scope';

@@ -57,8 +57,6 @@ export class Login {
   }
 
   renew(challenge: Challenge): Promise<Renewal> {
-    // If connecting is slow from here on, a server that ignores the probe is not the cause.
-    this.#options.context.hasAnswered = true;
     const earlierFailure = this.#failure;
     return this.#renewals.run(async () => {
       // A user who has just said no is not asked again for each request in the queue.

@@ -86,7 +86,7 @@ async function send(
   // A legacy client has to ask for a task. A modern server decides for itself.
   const asksForTask =
     !isModern && execution?.taskSupport === 'required' && handshake.capabilities.tasks?.requests?.tools?.call;
-  const _meta = { ...meta._meta, progressToken: request.progressToken };
+  const _meta = { ...meta._meta, progressToken: request.key };
   const params = { name, arguments: args, _meta, ...(asksForTask && { task: {} }) };
   // Given a definition that has no outputSchema, the SDK leaves checking the result to us.
   const result = originalOf(
