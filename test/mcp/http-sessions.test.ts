@@ -253,6 +253,17 @@ describe('cookies', () => {
     expect(cookieOf(mcp)).toBe('mine=1; pin=new');
   });
 
+  test('are limited in size and in number', async () => {
+    const many = Array.from({ length: 181 }, (_, n) => `c${n}=1`);
+    const cookies = [...many, `large=${'x'.repeat(4096)}`];
+    const mcp = await startMcp(
+      'modern',
+      ({ response }) => void response.setHeader('set-cookie', cookies.splice(0)),
+    );
+    await (await connected(mcp.url)).echo('a');
+    expect(cookieOf(mcp)).toBe(many.slice(1).join('; '));
+  });
+
   test('reach neither the authorization server on the same host, nor an error message', async () => {
     const site = await startProtected();
     const protect = site.mcp.intercept;
