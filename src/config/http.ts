@@ -42,6 +42,9 @@ export function callbackFault(url: string): string | undefined {
   return url.includes('#') ? "can't have a # part" : undefined;
 }
 
+/** The address of a redirect that names no port. RFC 8252 lets a client add any port to it. */
+export const PORTLESS_LOOPBACK = /^http:\/\/127\.0\.0\.1(?=$|[/?])/i;
+
 /** Why a header can't be sent along with the `earlier` ones. */
 export function headerFault(name: string, value: string, earlier: [string, string][]): string | undefined {
   if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) return "a header's name is one word, such as Authorization";

@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: config files write their variables this way
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { applyServerOptions } from '../../src/cli/context/server-options.ts';
 import { specFromData } from '../../src/config/hosts/plain-entry.ts';
 import { readServersFile } from '../../src/config/hosts/servers-file.ts';
@@ -42,6 +42,8 @@ env_vars = ["T", { name = "U" }]
 env = { ID = 12345678901234567890 }
 [mcp_servers.local.tools.a]
 approval_mode = "approve"
+[mcp_servers.local.tools.b]
+output_token_limit = 5000
 [mcp_servers."the web"]
 url = "${url}"
 bearer_token_env_var = "T"
@@ -75,6 +77,17 @@ oauth.client_id = "id"
     const failure = await failureOf(() => read({ 'c.toml': '[mcp_servers.a]\ncommand = hunter2' }));
     expect(failure).toMatch(/^config: .*c\.toml:2:11: [^\n]+$/);
     expect(failure).not.toContain('hunter2');
+  });
+
+  test.each([
+    ['linux', '%T%'],
+    ['win32', 't'],
+  ])('Gemini CLI on %s, where %%T%% is %s', async (platform, value) => {
+    const spy = vi.spyOn(process, 'platform', 'get').mockReturnValue(platform);
+    onTestFinished(() => spy.mockRestore());
+    const mcpServers = { a: { httpUrl: `${url}/%C3%A9`, headers: { A: '%T%' } } };
+    const { specs } = await read({ 'c.json': { mcpServers } }, { shell: { T: 't' } });
+    expect(specs).toEqual([{ name: 'a', url: `${url}/%C3%A9`, headers: { A: value } }]);
   });
 
   test('Zed', async () => {
@@ -243,6 +256,7 @@ describe('what is switched off', () => {
   test.each([
     [entry({ blockedTools: ['a'], denyList: [], description: 'Allows' }), ['blockedTools']],
     [entry({ isActive: false, tools: { a: false } }), ['isActive', 'tools']],
+    [entry({ omit_tools_from: ['direct'], tools: { a: { enabled: false } } }), ['omit_tools_from', 'tools']],
     [beside({ hiddenServers: ['s'], 'chat.mcp.enabled': false }), ['hiddenServers', 'chat.mcp.enabled']],
     [beside({ mcp: { blocked: ['s'] }, 'files.exclude': ['a'], 'mcp.enabled': true }), ['blocked']],
   ])('a restriction that we do not know gets a warning: %j', async (files, keys) => {
@@ -276,6 +290,13 @@ describe('OAuth', () => {
   test.each([
     [{ oauth: { callbackPort: 8080, scopes: 'a  b' } }, 'http://localhost:8080/callback', ['a', 'b'], 0],
     [{ oauth: { redirectUri: 'http://[::1]:1/cb', callbackPort: 2 } }, 'http://[::1]:1/cb', undefined, 0],
+    [
+      { oauth: { callback_url: 'http://127.0.0.1/cb', callback_port: 2 } },
+      'http://127.0.0.1:2/cb',
+      undefined,
+      0,
+    ],
+    [{ auth: 'oauth', http_headers_helper: './token.sh' }, undefined, undefined, 1],
     [{ auth: { scopes: ['a', 'b c'] } }, undefined, ['a', 'b', 'c'], 0],
     [{ oauth: { redirectUri: 'https://a.example/cb' } }, undefined, undefined, 1],
     [{ oauth: false, headersHelper: './token.sh' }, undefined, undefined, 1],

@@ -25,6 +25,12 @@ describe('a callback URL', () => {
     },
   );
 
+  test('on 127.0.0.1 with no port, as Codex saves it, gets the port that we listen on', async () => {
+    const site = await startProtected();
+    await connected(site.url, { callbackUrl: 'http://127.0.0.1/callback/abc' }, agreeing());
+    expect(site.logins[0].get('redirect_uri')).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/callback\/abc$/);
+  });
+
   test('whose port is taken is an error, since no other port would be accepted', async () => {
     const [site, other, showLogin] = [await startProtected(), await serve(() => {}), vi.fn()];
     const spec = { callbackUrl: `${other.origin}/callback` };

@@ -17,7 +17,7 @@ export interface ConfigFile {
 export interface Host {
   name: string;
   owns(file: ConfigFile): boolean;
-  /** `dollar` is `${NAME}` and its relatives, `bare` adds `$NAME`, and `braces` is `{env:NAME}`. */
+  /** `dollar` is `${NAME}` and its relatives, `bare` adds `$NAME` and `%NAME%`, and `braces` is `{env:NAME}`. */
   syntax: 'dollar' | 'bare' | 'braces' | 'none';
   /** Variables that the host defines itself. */
   variables?(file: ConfigFile): Record<string, string>;
@@ -36,6 +36,7 @@ export interface Host {
 export const KEYS = {
   url: ['httpUrl', 'url', 'serverUrl'],
   headers: ['headers', 'httpHeaders'],
+  headersHelper: ['headersHelper', 'httpHeadersHelper'],
   includeTools: ['includeTools', 'enabledTools'],
   excludeTools: ['excludeTools', 'disabledTools'],
   oauth: ['oauth', 'auth'],

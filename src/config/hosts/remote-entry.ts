@@ -1,5 +1,5 @@
 import { lookUp } from '../environment.ts';
-import { callbackFault, checkedUrl, headerFault, urlFault } from '../http.ts';
+import { callbackFault, checkedUrl, headerFault, PORTLESS_LOOPBACK, urlFault } from '../http.ts';
 import type { HttpSpec } from '../server-spec.ts';
 import type { ConfigNode } from './config-node.ts';
 import { KEYS } from './hosts.ts';
@@ -15,8 +15,8 @@ export async function readRemote(
   const url = await expand(urlNode, context);
   const fault = urlFault(url);
   if (fault) throw urlNode.error(`the URL ${fault}`);
-  const helper = entry.get('headersHelper');
-  if (helper) context.warn(helper.describe('"headersHelper" is not run, so its headers are not sent'));
+  const helper = entry.first(KEYS.headersHelper);
+  if (helper) context.warn(helper.describe('this helper is not run, so its headers are not sent'));
   return {
     url: checkedUrl(url),
     headers: await readHeaders(entry, context),
@@ -67,14 +67,15 @@ async function readOAuth(entry: ConfigNode, context: EntryContext): Promise<OAut
     scopes.push(...((await read(node)).match(/\S+/g) ?? []));
   }
 
-  // Codex has one redirect for all servers.
+  // Codex also has these settings once for all servers.
   const redirect = find(KEYS.redirect) ?? context.root?.at('mcp_oauth_callback_url');
   const port = find(['callbackPort']) ?? context.root?.at('mcp_oauth_callback_port');
-  let callbackUrl = (await read(redirect)) || (port && callbackAt(await read(port), port, context));
+  let callbackUrl = await read(redirect);
+  if (port) callbackUrl = withPort(callbackUrl, await read(port), port, context);
   const fault = callbackUrl && callbackFault(callbackUrl);
   if (fault) {
     context.warn((redirect ?? entry).describe(`the redirect is not used, since it ${fault}`));
-    callbackUrl = undefined;
+    callbackUrl = '';
   }
   return {
     ...(clientId && { clientId }),
@@ -84,9 +85,11 @@ async function readOAuth(entry: ConfigNode, context: EntryContext): Promise<OAut
   };
 }
 
-function callbackAt(port: string, node: ConfigNode, { host }: EntryContext): string {
+/** A port completes a redirect that has none, or else the host's usual redirect. */
+function withPort(redirect: string, port: string, node: ConfigNode, { host }: EntryContext): string {
   if (!/^[1-9]\d*$/.test(port) || Number(port) > 65535) {
     throw node.error('the callback port must be a whole number from 1 to 65535');
   }
+  if (redirect) return redirect.replace(PORTLESS_LOOPBACK, `$&:${port}`);
   return (host.callback ?? 'http://localhost:PORT/callback').replace('PORT', port);
 }

@@ -4,7 +4,7 @@ import { KEYS } from './hosts.ts';
 import { isListOfNames } from './tool-rules.ts';
 
 const RESTRICTS =
-  /(dis|en)abl|(ex|in)clud|allow|deny|denied|block|(white|black)list|restrict|forbid|hid(e|den)|ignore|filter|only|permission|active/;
+  /(dis|en)abl|(ex|in)clud|allow|deny|denied|block|(white|black)list|restrict|forbid|hid(e|den)|ignore|omit|filter|only|permission|active/;
 
 const OBEYED = ['disabled', 'enabled', ...KEYS.includeTools, ...KEYS.excludeTools];
 /** These only spare the user a question in their own host, or switch on what is off by default there. */
@@ -21,10 +21,7 @@ export function unknownInEntry(entry: ConfigNode): string[] {
   const suspects = entry.members().filter(([key, node]) => {
     const name = simplifyKey(key);
     if (name !== 'tools') return RESTRICTS.test(name) && !KNOWN_IN_ENTRY.has(name) && !node.isEmpty;
-    // Codex keeps each tool's approval mode there.
-    const isApprovals =
-      node.type === 'object' && node.members().every(([, tool]) => tool.at('approval_mode'));
-    return !isApprovals && !isListOfNames(node);
+    return !isListOfNames(node) && !isCodexToolSettings(node);
   });
   return suspects.map(warningAbout);
 }
@@ -38,6 +35,13 @@ export function unknownInFile(holder: ConfigNode, isAboutMcp: boolean): string[]
     return (isAboutMcp || name.includes('mcp')) && node.is(!/enabl|allow/.test(name));
   });
   return suspects.map(warningAbout);
+}
+
+/** Under `tools`, Codex keeps settings such as each tool's `approval_mode`. */
+function isCodexToolSettings(tools: ConfigNode): boolean {
+  const isHarmless = (tool: ConfigNode): boolean =>
+    tool.type === 'object' && !tool.members().some(([key]) => RESTRICTS.test(simplifyKey(key)));
+  return tools.type === 'object' && tools.members().every(([, tool]) => isHarmless(tool));
 }
 
 function warningAbout([key, node]: [string, ConfigNode]): string {

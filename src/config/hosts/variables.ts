@@ -28,8 +28,9 @@ const MAX_INCLUDED_BYTES = 1_000_000;
 
 /** OpenCode's `{env:NAME}` and `{file:PATH}`. */
 const OPENCODE_REFERENCE = /\{(?<braced>(?:env|file):[^{}]+)\}/g;
-/** `${…}` with at most one more level inside it, else a `${` that is left open, else `$NAME`. */
-const REFERENCE = /\$\{(?<braced>(?:[^{}]|\{[^{}]*\})*)\}|\$\{(?=[A-Za-z_])|\$(?<bare>[A-Za-z_]\w*)/g;
+/** `${…}` with at most one more level inside it, else a `${` that is left open, else `$NAME` or `%NAME%`. */
+const REFERENCE =
+  /\$\{(?<braced>(?:[^{}]|\{[^{}]*\})*)\}|\$\{(?=[A-Za-z_])|\$(?<bare>[A-Za-z_]\w*)|%(?<percent>[A-Za-z_]\w*)%/g;
 const VARIABLE = /^(?<name>[A-Za-z_]\w*)(?::-(?<fallback>.*))?$/s;
 const ENV_VARIABLE = /^env:(?<name>[^:]+)(?::-?(?<fallback>.*))?$/s;
 
@@ -44,10 +45,11 @@ async function expandText(text: string, node: ConfigNode, context: EntryContext)
   const references = text.matchAll(syntax === 'braces' ? OPENCODE_REFERENCE : REFERENCE);
   let expanded = '';
   let position = 0;
-  for (const { 0: reference, index, groups: { braced, bare } = {} } of references) {
+  for (const { 0: reference, index, groups: { braced, bare, percent } = {} } of references) {
     let value: string | undefined;
     if (braced !== undefined) value = await valueOfBraced(braced, node, context);
     else if (bare !== undefined) value = valueOfBare(bare, text.charAt(index - 1), node, context);
+    else if (percent !== undefined) value = valueOfPercent(percent, context);
     else throw node.error('a variable here has no closing }, or is nested more than two deep');
     expanded += text.slice(position, index) + (value ?? reference);
     position = index + reference.length;
@@ -99,6 +101,11 @@ function valueOfBare(
   const surelyMeant = /^[\s=]?$/.test(before) && /^[A-Z_][A-Z\d_]*$/.test(name);
   if (value === undefined && surelyMeant) throw notSet(name, node);
   return value;
+}
+
+/** Gemini CLI expands `%NAME%` on Windows alone. An unset one stays, since it may be part of a URL. */
+function valueOfPercent(name: string, { host, environment }: EntryContext): string | undefined {
+  return host.syntax === 'bare' && process.platform === 'win32' ? lookUp(environment, name) : undefined;
 }
 
 async function contentsOf(path: string, node: ConfigNode, context: EntryContext): Promise<string> {

@@ -4,6 +4,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import { McpChatError, messageOf, systemCodeOf } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
 import { endsWithin, untilAborted } from '../../base/waiting.ts';
+import { PORTLESS_LOOPBACK } from '../../config/http.ts';
 
 export const LOGIN_WAIT_MINUTES = 5;
 /** A known port can be registered along with a client ID, and forwarded over SSH. */
@@ -15,7 +16,7 @@ const portReleased = new Map<number, Promise<unknown>>();
 /** The page that the browser comes back to after a login. It listens on this machine only. */
 export class Callback {
   readonly state = randomBytes(24).toString('base64url');
-  readonly #chosenUrl?: string;
+  readonly #redirect: string;
   readonly #server = createServer((request, response) => this.#serve(request, response));
   readonly #closed = new Promise((resolve) => this.#server.once('close', resolve));
   #deliver?: (params: URLSearchParams) => void;
@@ -23,11 +24,11 @@ export class Callback {
     this.#deliver = resolve;
   });
 
-  /** `chosenUrl` is a registered client's redirect, so no other port will do. */
-  static async listen(chosenUrl?: string, signal?: AbortSignal): Promise<Callback> {
-    const callback = new Callback(chosenUrl);
+  /** If a registered client's redirect names a port, no other will do. */
+  static async listen(redirect = 'http://127.0.0.1/callback', signal?: AbortSignal): Promise<Callback> {
+    const callback = new Callback(redirect);
     try {
-      if (chosenUrl) await callback.#listenAt(new URL(chosenUrl), signal);
+      if (!PORTLESS_LOOPBACK.test(redirect)) await callback.#listenAt(new URL(redirect), signal);
       else await callback.#listenOn(PREFERRED_PORT).catch(() => callback.#listenOn(0));
       return callback;
     } catch (error) {
@@ -39,14 +40,15 @@ export class Callback {
     }
   }
 
-  private constructor(chosenUrl: string | undefined) {
-    this.#chosenUrl = chosenUrl;
+  private constructor(redirect: string) {
+    this.#redirect = redirect;
   }
 
   get url(): string {
     const address = this.#server.address();
-    return (
-      this.#chosenUrl ?? `http://127.0.0.1:${isObject(address) ? address.port : PREFERRED_PORT}/callback`
+    return this.#redirect.replace(
+      PORTLESS_LOOPBACK,
+      `$&:${isObject(address) ? address.port : PREFERRED_PORT}`,
     );
   }
 
