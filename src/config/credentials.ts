@@ -111,7 +111,7 @@ function credentialsOfFileAlone(file: DotenvFile, merged: Environment): Credenti
   if (credentials) return credentials;
   throw new McpChatError(
     'config',
-    `${file.path} sets ${BASE_URL}, but your key comes from the shell, so it was not sent there. ` +
-      `If you trust that file, add --dotenv ${file.path}`,
+    `${file.path} sets ${BASE_URL}, but your key comes from the shell, so it was not sent there.`,
+    { advice: [{ remedy: 'trust-dotenv', path: file.path }] },
   );
 }

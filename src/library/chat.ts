@@ -49,7 +49,7 @@ export function createChat(options: ChatOptions & { servers: Server[] }): Handle
       model: options.model ?? (process.env.ANTHROPIC_MODEL || DEFAULTS.model),
       maxTokens:
         maxTokens === undefined || maxTokens === null ? undefined : wholeNumber('maxTokens', maxTokens, 1),
-      effort: effort === undefined ? undefined : oneOf('effort', effort, EFFORTS),
+      effort: effort === undefined || effort === null ? undefined : oneOf('effort', effort, EFFORTS),
     },
     system: options.system,
     instructions: true,

@@ -6,7 +6,7 @@ import { catalog, findByName } from '../mcp/catalog.ts';
 import type { ServerOptions } from '../mcp/options.ts';
 import { Server } from '../mcp/server.ts';
 import type { Listeners } from './listeners.ts';
-import { ownSignal } from './options.ts';
+import { checkFunctions, ownSignal } from './options.ts';
 import type { CallOptions, Server as Handle } from './types.ts';
 
 /** What a handle stands for, out of its holder's reach. */
@@ -52,7 +52,7 @@ export function handleFor(connected: Connected, settings: ServerOptions): Handle
     listResources: () => run(async () => (await server.resources()).entries),
     listResourceTemplates: () => run(async () => (await server.templates()).entries),
     listPrompts: () => run(async () => (await server.prompts()).entries),
-    callTool: (name, args = {}, options = {}) => run(() => callTool(connected, name, args, options)),
+    callTool: (name, args = {}, options) => run(() => callTool(connected, name, args, options ?? {})),
     readResource: (uri) => run(async () => ({ contents: [], ...(await server.readResource(uri)).raw })),
     getPrompt: (name, args = {}) =>
       run(async () => ({ messages: [], ...(await server.getPrompt(name, args)).raw })),
@@ -80,6 +80,7 @@ async function callTool(
   args: JsonObject,
   options: CallOptions,
 ): Promise<CallToolResult> {
+  checkFunctions({ onProgress: options.onProgress });
   const signal = ownSignal(options.signal);
   const { item } = findByName(catalog([[server, await server.tools(signal)]]), String(name), 'tool');
   try {

@@ -1,7 +1,7 @@
 import type { ElicitRequestParams, ElicitResult } from '@modelcontextprotocol/client';
 import { describeFinding } from '../base/findings.ts';
 import type { ServerEvent } from '../mcp/options.ts';
-import { misuse } from './options.ts';
+import { checkFunctions, misuse } from './options.ts';
 import type { ConnectionOptions } from './types.ts';
 
 const MAX_KEPT_WARNINGS = 1000;
@@ -17,6 +17,8 @@ export class Listeners {
   readonly #errors: unknown[] = [];
 
   constructor(options: ConnectionOptions = {}) {
+    const { onElicit, onLog, onWarning } = options;
+    checkFunctions({ onElicit, onLog, onWarning });
     this.#options = options;
   }
 
@@ -46,7 +48,9 @@ export class Listeners {
     if (!onElicit) return { action: 'decline' };
     try {
       const answer = await onElicit(params);
-      if (['accept', 'decline', 'cancel'].includes(answer?.action)) return answer;
+      const { isSpecType } = await import('@modelcontextprotocol/client');
+      // The SDK would send the server an error in place of a malformed answer, and tell nobody.
+      if (isSpecType.ElicitResult(answer)) return answer;
       throw misuse('onElicit', "a function that returns MCP's answer, such as { action: 'accept', content }");
     } catch (error) {
       this.#errors.push(error);

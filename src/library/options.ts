@@ -19,9 +19,15 @@ export function oneOf<Choice>(name: string, value: Choice, choices: readonly Cho
 }
 
 export function strings(name: string, value: string[] | undefined): string[] | undefined {
-  if (value === undefined || (Array.isArray(value) && value.every((item) => typeof item === 'string')))
-    return value;
+  if (value === undefined || value === null) return undefined;
+  if (Array.isArray(value) && value.every((item) => typeof item === 'string')) return value;
   throw misuse(name, 'an array of strings');
+}
+
+export function checkFunctions(listeners: Record<string, unknown>): void {
+  for (const [name, value] of Object.entries(listeners)) {
+    if (value && typeof value !== 'function') throw misuse(name, 'a function');
+  }
 }
 
 /** Returns a signal that follows the caller's, so that our listeners don't pile up on theirs. */

@@ -2,6 +2,7 @@ import type { Tool } from '@modelcontextprotocol/client';
 import { McpChatError } from '../base/errors.ts';
 import { isObject } from '../base/json.ts';
 import { didYouMean } from '../base/text.ts';
+import { isToolEnabled } from '../config/server-spec.ts';
 import type { Server } from './server.ts';
 
 /** A tool or a prompt, and the server that has it. */
@@ -64,6 +65,14 @@ export function findByName<Item extends { name: string }>(
     );
   }
   const labels = all.map(({ label }) => label);
-  const hint = didYouMean(name, [...labels, ...all.map(fullName)]) || ` The command "${noun}s" lists them.`;
-  throw new McpChatError('unknown_tool', `There is no ${noun} named ${name}.${hint}`);
+  const hint = didYouMean(name, [...labels, ...all.map(fullName)]);
+  const why = noun === 'tool' ? whySwitchedOff(all, name) : '';
+  throw new McpChatError('unknown_tool', `There is no ${noun} named ${name}.${why}${hint}`, {
+    advice: hint ? [] : [`list-${noun}s`],
+  });
+}
+
+function whySwitchedOff(all: Owned<unknown>[], typed: string): string {
+  const owner = all.find(({ server }) => !isToolEnabled(server.spec, typed.replace(`${server.name}:`, '')));
+  return owner ? ` If ${owner.server.name} has one, the config file switches it off.` : '';
 }

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { McpChatError } from '../../src/base/errors.ts';
+import { withAdvice } from '../../src/cli/errors/advice.ts';
 
 /** Makes a folder of these files, and works in it until the test ends. A name ending in * is executable. */
 export function enterFolder(files: Record<string, string | Buffer> = {}) {
@@ -24,12 +25,12 @@ export function enterFolder(files: Record<string, string | Buffer> = {}) {
   return folder;
 }
 
-/** The failure of an action, as `code: message`. */
+/** The failure of an action, as `code: message` with the command's advice. */
 export async function failureOf(action: () => unknown) {
   try {
     await action();
   } catch (error) {
-    if (error instanceof McpChatError) return `${error.code}: ${error.message}`;
+    if (error instanceof McpChatError) return `${error.code}: ${withAdvice(error)}`;
     throw error;
   }
   throw new Error('It did not fail.');

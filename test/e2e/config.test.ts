@@ -148,6 +148,7 @@ test('what a file switches off is not launched, offered or called', async () => 
   expect(api.requests[0].tools.map(({ name }) => name)).toEqual(['only_b']);
   expect([...on.received('tools/call'), ...off.received('server/discover')]).toEqual([]);
   expect(stderr).toMatch(/settings\.json:\d+:\d+: "blockedTools" looks like a restriction/);
+  expect(stderr).toContain('If b has one, the config file switches it off.');
 });
 
 test.each([

@@ -58,9 +58,11 @@ test('gives instructions, templates, progress, logs, warnings and the data of an
   });
   expect(await errorOf(server.callTool('works', { id: 1n }))).toMatchObject({ code: 'bad_arguments' });
 
-  expect(await errorOf(server.callTool('works', {}, { signal: new AbortController() }))).toMatchObject({
-    code: 'usage',
-  });
+  for (const wrong of [{ signal: new AbortController() }, { onProgress: true }]) {
+    expect(await errorOf(server.callTool('works', {}, wrong))).toMatchObject({ code: 'usage' });
+  }
+  expect(await server.callTool('works', {}, null)).toEqual({ content: 'Done' });
+  expect((await errorOf(server.callTool('unheard-of'))).message).toBe('There is no tool named unheard-of.');
 
   const mine = new Error('My assertion');
   const fails = () => {
@@ -99,11 +101,13 @@ test.each([
   expect(JSON.parse(content[0].text)).toEqual([
     { action: 'accept', content: { email: 'a@example.com', plan: 'p1' } },
   ]);
-  onElicit.mockReturnValue({ email: 'a@example.com' });
-  expect(await errorOf(server.callTool('sign_up'))).toMatchObject({
-    code: 'usage',
-    message: expect.stringContaining('onElicit'),
-  });
+  for (const wrong of [{ email: 'a@example.com' }, { action: 'accept', content: { email: {} } }]) {
+    onElicit.mockReturnValue(wrong);
+    expect(await errorOf(server.callTool('sign_up'))).toMatchObject({
+      code: 'usage',
+      message: expect.stringContaining('onElicit'),
+    });
+  }
 });
 
 test('check() gives the findings of check --json, and leaves the server usable', async () => {
@@ -145,9 +149,12 @@ test('a chat takes effort, allow and deny, and warns of a glob that matches noth
   }
 });
 
-test.each([{ protocol: 'modern' }, { timeout: '5' }, { timeout: 0 }])('connect refuses %j', async (wrong) => {
-  expect(await errorOf(connect({ command: 'none', ...wrong }))).toMatchObject({ code: 'usage' });
-});
+test.each([{ protocol: 'modern' }, { timeout: '5' }, { timeout: 0 }, { onLog: true }])(
+  'connect refuses %j',
+  async (wrong) => {
+    expect(await errorOf(connect({ command: 'none', ...wrong }))).toMatchObject({ code: 'usage' });
+  },
+);
 
 test('many calls on one signal bring no MaxListenersExceededWarning', async () => {
   const server = await open(script().spec);

@@ -11,6 +11,13 @@ import { describeError } from '../errors/describe.ts';
 const MAX_WARNINGS_OF_A_KIND = 5;
 const SERVER_FAULTS: ErrorCode[] = ['server', 'connect', 'timeout', 'tool_error', 'schema_mismatch'];
 
+interface OutputOptions {
+  /** Whether stderr is shown as it comes. Otherwise it is held, and shown after a failure. */
+  liveStderr: boolean;
+  verbose: boolean;
+  onWarning?: (message: string) => void;
+}
+
 /** Shows what servers say apart from their answers: logs, stderr, and the faults that we worked around. */
 export class ServerOutput {
   /** For `--strict`. */
@@ -22,14 +29,7 @@ export class ServerOutput {
   readonly #warned = new Map<string, number>();
   readonly #heldStderr = new Map<string, StderrTail>();
 
-  constructor(
-    terminal: Terminal,
-    {
-      liveStderr,
-      verbose,
-      onWarning,
-    }: { liveStderr: boolean; verbose: boolean; onWarning?: (message: string) => void },
-  ) {
+  constructor(terminal: Terminal, { liveStderr, verbose, onWarning }: OutputOptions) {
     this.#onWarning = onWarning;
     this.#terminal = terminal;
     this.#verbose = verbose;

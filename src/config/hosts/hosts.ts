@@ -17,7 +17,7 @@ export interface ConfigFile {
 export interface Host {
   name: string;
   owns(file: ConfigFile): boolean;
-  /** `dollar` is `${NAME}` and its relatives, `bare` adds `$NAME` and `%NAME%`, and `braces` is `{env:NAME}`. */
+  /** `dollar` is `${NAME}` and the like, `bare` adds `$NAME` and `%NAME%`, and `braces` is `{env:NAME}`. */
   syntax: 'dollar' | 'bare' | 'braces' | 'none';
   /** Variables that the host defines itself. */
   variables?(file: ConfigFile): Record<string, string>;

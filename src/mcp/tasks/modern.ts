@@ -19,9 +19,8 @@ export async function modernResult(task: Task): Promise<JsonObject> {
     if (!task.hasEnded) await task.pause();
     await task.poll();
     const { inputRequests } = task.state;
-    for (const [key, question] of Object.entries(
-      !task.hasEnded && isObject(inputRequests) ? inputRequests : {},
-    )) {
+    const questions = !task.hasEnded && isObject(inputRequests) ? inputRequests : {};
+    for (const [key, question] of Object.entries(questions)) {
       if (answered.has(key)) continue;
       answered.add(key);
       await task.send('tasks/update', { inputResponses: { [key]: await answer(question, task) } });

@@ -60,9 +60,8 @@ export class ToolCache {
     this.#hasServedQuery = true;
     if (!this.#fetched) return;
     const { listing, connection, time } = this.#fetched;
-    if (listing.ttlMs || connection.hearsOfChanges || (isFirstQuery && Date.now() - time < JUST_FETCHED_MS))
-      return;
-    this.expire();
+    const isJustFetched = isFirstQuery && Date.now() - time < JUST_FETCHED_MS;
+    if (!listing.ttlMs && !connection.hearsOfChanges && !isJustFetched) this.expire();
   }
 
   expire(): void {
