@@ -94,22 +94,19 @@ test('servers connect at the same time, as these two wait for each other to star
 });
 
 describe('when one server fails', () => {
-  test.each([
-    ['to start', broken, 'DATABASE_URL is not set'],
-    ['in its entry', () => ({ args: ['later.py'] }), '"c" needs a "command" or a "url"'],
-    [
-      'to list',
-      () => scriptedServer(`{ on: { 'tools/list': () => { throw { message: 'Out of order' } } } }`).spec,
-      'Out of order',
-    ],
-  ])('%s, the rest are listed and called, and the list exits 3', async (_, spec, reason) => {
-    const config = twins({ c: spec() });
-    const list = await run(['tools', '--json', ...config]);
-    const called = await run(['call', 'only_a', ...config]);
+  test('to start, in its entry or to list, the rest are listed and called, and the list exits 3', async () => {
+    const { spec } = scriptedServer(`{ on: { 'tools/list': () => { throw { message: 'Out of order' } } } }`);
+    const faulty = { c: broken(), d: { args: ['later.py'] }, e: spec };
+    const reasons = { c: 'DATABASE_URL is not set', d: '"d" needs a "command" or a "url"', e: 'Out of order' };
 
-    expect([list.code, list.json().tools.length, list.json().error.code]).toEqual([3, 4, 'connect']);
-    expect(list.stderr).toContain(reason);
-    expect(called).toMatchObject({ code: 0, stdout: 'only a\n', stderr: expect.stringContaining(reason) });
+    const called = await run(['call', 'only_a', ...twins(faulty)]);
+    expect(called).toMatchObject({ code: 0, stdout: 'only a\n' });
+    for (const [name, reason] of Object.entries(reasons)) {
+      const list = await run(['tools', '--json', ...twins({ [name]: faulty[name] })]);
+      expect([list.code, list.json().tools.length, list.json().error.code]).toEqual([3, 4, 'connect']);
+      expect(list.stderr).toContain(reason);
+      expect(called.stderr).toContain(reason);
+    }
   });
 
   test('a tool that may be on it exits 3, and still gets its suggestion', async () => {

@@ -1,38 +1,43 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { create, errorOf, open } from '../mcp/open.ts';
 import { ROOT, run, standIn, start } from '../support/cli.ts';
-import { timesIn } from '../support/converse.ts';
+import { configOf } from '../support/commands.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 import { say } from '../support/stand-in-api.ts';
 
 const withPing = (on = '') => `{ tools: { ping: {} }, on: { ${on} } }`;
 const NO_ID = `send({ id: null, error: { code: -32600, message: 'Invalid request' } }), SILENT`;
 
-test.each([
-  ['exits on', 'process.exit(1)', 'launched again with initialize', 2],
-  ['ignores', 'SILENT', 'ignores server/discover', 1],
-  ['gives no id to', NO_ID, 'leaves the id out', 1],
-])('connects to a server that %s the probe', async (_, reaction, warning, launches) => {
-  const server = scriptedServer(withPing(`'server/discover': () => (${reaction})`));
-  const { code, stdout, stderr } = await run(server.argv);
+test('connects to servers that exit on the probe, ignore it, or give no id to it', async () => {
+  const reactions = { exits: 'process.exit(1)', ignores: 'SILENT', noId: NO_ID };
+  const scripts = Object.entries(reactions).map(([name, reaction]) => ({
+    name,
+    ...scriptedServer(withPing(`'server/discover': () => (${reaction})`)),
+  }));
+  const config = configOf(Object.fromEntries(scripts.map(({ name, spec }) => [name, spec])));
 
-  expect(stdout).toMatch(/2025-11-25.*ping/s);
-  expect(timesIn(stderr, 'Warning')).toBe(1);
-  expect(stderr).toContain(warning);
-  expect(server.pids()).toHaveLength(launches);
+  const { code, stdout, stderr } = await run(['shell', ...config], { input: 'servers\ntools\n' });
+
+  for (const { name } of scripts) expect(stdout).toMatch(new RegExp(`${name}.*2025-11-25[^]*${name}:ping`));
+  expect(stderr.match(/^Warning.*/gm).sort()).toEqual([
+    expect.stringMatching(/exits.*launched again with initialize/),
+    expect.stringMatching(/ignores.*ignores server\/discover/),
+    expect.stringMatching(/noId.*leaves the id out/),
+  ]);
+  expect(scripts.map(({ pids }) => pids().length)).toEqual([2, 1, 1]);
   expect(code).toBe(0);
 });
 
 test("does not take a server's answer to a notification for the answer to a request", async () => {
   // It is sent once the request is in, as it is by a server that is slow to read.
-  const server = scriptedServer(`{ on: {
+  const { spec } = scriptedServer(`{ on: {
     'tools/list': () => (${NO_ID}, { tools: [{ name: 'ping', inputSchema: { type: 'object' } }] }),
   } }`);
-  const { code, stdout, stderr } = await run(['tools', ...server.argv]);
+  const { server, findings } = await open(spec);
 
-  expect(stdout).toContain('ping');
-  expect(stderr).toContain('an error with no id');
-  expect(code).toBe(0);
+  expect((await server.tools()).entries).toMatchObject([{ name: 'ping' }]);
+  expect(findings()).toMatchObject([{ message: expect.stringContaining('an error with no id') }]);
 });
 
 test('gives up on a program that only floods stdout', async () => {
@@ -62,22 +67,21 @@ test('says that it is waiting, and names the option that helps', async () => {
 });
 
 test('waits for a modern SDK server that takes 9 s to start', async () => {
-  const program = join(ROOT, 'test/support/servers/sdk-modern.mjs');
-  const { code, stdout, stderr } = await run(['-v', '--', process.execPath, program, '9000']);
+  const args = [join(ROOT, 'test/support/servers/sdk-modern.mjs'), '9000'];
+  const { server, events, findings } = await open({ command: process.execPath, args });
 
-  expect(stdout).toMatch(/2026-07-28.*unlock/s);
-  expect(timesIn(stderr, 'Launched')).toBe(1);
-  expect(stderr).not.toContain('Warning');
-  expect(code).toBe(0);
+  expect(server.handshake.protocolVersion).toBe('2026-07-28');
+  expect((await server.tools()).entries.map(({ name }) => name)).toContain('unlock');
+  expect(events.filter(({ line }) => line === 'Launched')).toHaveLength(1);
+  expect(findings()).toEqual([]);
 });
 
 test('does not fall back when the revision is pinned', async () => {
-  const server = scriptedServer();
-  const { code, stderr } = await run(['--protocol', '2026-07-28', ...server.argv]);
+  const { spec, received } = scriptedServer();
+  const error = await errorOf(create(spec, { protocol: '2026-07-28' }).server.connect());
 
-  expect(stderr).toContain('2026-07-28');
-  expect(server.received('initialize')).toEqual([]);
-  expect(code).toBe(3);
+  expect(error).toMatchObject({ code: 'connect', message: expect.stringContaining('2026-07-28') });
+  expect(received('initialize')).toEqual([]);
 });
 
 test.each(['Listening now\n', 'Listening now'])('warns of %j on stdout, and connects', async (noise) => {
@@ -127,14 +131,19 @@ test.each([
   ['has no last page', `({ tools: [tool(0)], nextCursor: String(n + 1) })`, 1, /after 2,000 pages/],
   ['ends in null', `({ tools: [tool(0)], nextCursor: null })`, 1, /nextCursor is not a string/],
 ])('lists each tool once when the list %s', async (_, page, total, warning) => {
-  const server = scriptedServer(
+  const { spec } = scriptedServer(
     `{ on: { 'tools/list': (params, request, n = Number(params?.cursor ?? 0)) => ${page} } }`,
     `const tool = (n) => ({ name: 't' + n, inputSchema: { type: 'object' } })`,
   );
-  const { json, stderr } = await run(['tools', '--json', ...server.argv]);
+  const { server, findings } = await open(spec);
+  const { raw } = await server.tools();
 
-  expect(json().tools.map(({ name }) => name)).toEqual(Array.from({ length: total }, (_, n) => `t${n}`));
-  expect(stderr).toMatch(warning);
+  expect(raw.map(({ name }) => name)).toEqual(Array.from({ length: total }, (_, n) => `t${n}`));
+  expect(
+    findings()
+      .map(({ message }) => message)
+      .join(),
+  ).toMatch(warning);
 });
 
 test('a list that is never answered costs one timeout, not one for each request', async () => {

@@ -2,11 +2,12 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { fakeBrowser } from '../support/browser.ts';
+import { run } from '../support/cli.ts';
 import { startProtected } from '../support/oauth-server.ts';
 import { atTerminal, KEY } from '../support/pty.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 
-test('logs in through the browser, and shows no secret', async () => {
+test('logs in through the browser, shows no secret, and reuses the login until logout', async () => {
   const [server, browser] = [await startProtected(), fakeBrowser()];
   const args = ['call', 'echo', 'text=hello', '--url', server.url];
   const terminal = atTerminal(args, { columns: 40, env: browser.env });
@@ -18,6 +19,23 @@ test('logs in through the browser, and shows no secret', async () => {
   expect(await terminal.exited).toBe(0);
   expect(terminal.lastLine()).toBe('hello');
   for (const secret of server.secrets) expect(terminal.bytes()).not.toContain(secret);
+  expect(terminal.text()).not.toContain('could not be saved');
+
+  const later = (...words) => run(words, { cwd: terminal.cwd, env: browser.env });
+  const token = server.secrets.findLast((one) => one.startsWith('access'));
+  const reused = await later('call', 'echo', `text=${token}`, '--trace', 'trace.jsonl', '--url', server.url);
+  expect(reused).toMatchObject({ code: 0, stdout: `${token}\n`, stderr: '' });
+  const trace = readFileSync(join(terminal.cwd, 'trace.jsonl'), 'utf8');
+  expect(trace).toContain('tools/call');
+  expect(server.secrets.filter((secret) => trace.includes(secret))).toEqual([]);
+
+  expect(await later('logout', server.url)).toMatchObject({
+    code: 0,
+    stdout: `Forgot the tokens for ${server.url}.\n`,
+  });
+  expect((await later('logout', server.url, '--json')).json()).toEqual({ loggedOut: false });
+  expect(await later(...args)).toMatchObject({ code: 3, stderr: expect.stringContaining('at a terminal') });
+  expect(browser.opened()).toHaveLength(1);
 });
 
 test('the printed URL is enough when the browser fails', async () => {

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { errorOf, open } from '../mcp/open.ts';
 import { run, scratchFolder, standIn, start } from '../support/cli.ts';
 import { callAll, converse, timesIn } from '../support/converse.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
@@ -85,16 +86,16 @@ test('a server that has stopped reading costs a timeout, however large the reque
 });
 
 test('a server that closes stdout and lives on is restarted', async () => {
-  const server = scriptedServer(
+  const { spec } = scriptedServer(
     `{ tools: { hangUp: { run: () => (closeSync(1), SILENT) }, ping: { run: () => text('pong') } } }`,
     `import { closeSync } from 'node:fs'`,
   );
-  const { results } = await converse(server.argv, ['Go'], [call('hangUp'), call('ping'), say('Done.')]);
+  const client = await open(spec);
 
-  expect([results(1)[0], results(2)[0]].map(resultText)).toEqual([
+  expect((await errorOf(client.call('hangUp'))).message).toBe(
     'The server closed its stdin or stdout. The call may have run.',
-    'pong',
-  ]);
+  );
+  expect((await client.call('ping')).parts).toMatchObject([{ text: 'pong' }]);
 });
 
 describe('no server outlives us, though it ignores signals and end of input', () => {
@@ -191,7 +192,8 @@ test.each([
 ])('a server that %s', async (_, prelude, cleansUp) => {
   const cwd = scratchFolder();
   const onSignal = `process.on('SIGTERM', () => setTimeout(() => { note('cleaned', ''); process.exit(); }, 200))`;
-  await run(scriptedServer('{}', `${onSignal}; ${prelude}`).argv, { cwd });
+  const { server } = await open({ ...scriptedServer('{}', `${onSignal}; ${prelude}`).spec, cwd });
+  await server.close();
 
   expect(existsSync(join(cwd, 'cleaned'))).toBe(cleansUp);
 });
@@ -207,16 +209,11 @@ test.each([
   const server = scriptedServer(
     `{ tools: { env: { run: () => text([process.cwd(), ...Object.keys(process.env)].join()) } } }`,
   );
-  const { results } = await converse(
-    [...flags, '--cwd', server.folder, ...server.argv],
-    ['Go'],
-    [call('env'), say('Done.')],
-    {
-      env: { GITHUB_TOKEN: 'made-up' },
-    },
-  );
+  const { stdout } = await run(['call', 'env', ...flags, '--cwd', server.folder, ...server.argv], {
+    env: { GITHUB_TOKEN: 'made-up', ANTHROPIC_API_KEY: 'made-up' },
+  });
 
-  const [cwd, ...names] = resultText(results()[0]).split(',');
+  const [cwd, ...names] = stdout.trim().split(',');
   expect(names.filter((name) => /ANTHROPIC|TOKEN/.test(name)).sort()).toEqual(expected);
   expect(cwd).toBe(server.folder);
 });

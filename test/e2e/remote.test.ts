@@ -1,13 +1,11 @@
 import { request } from 'node:http';
 import { connect } from 'node:net';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { run, scratchFolder, standIn } from '../support/cli.ts';
-import { configOf, lastLine } from '../support/commands.ts';
+import { run, standIn } from '../support/cli.ts';
+import { configOf, folderWith, lastLine } from '../support/commands.ts';
 import { startEverything } from '../support/everything.ts';
 import { serve, startMcp } from '../support/http-servers.ts';
 import { MACHINE, startProtected } from '../support/oauth-server.ts';
-import { connected } from '../support/remote.ts';
 import { call, lastResults, resultText, say } from '../support/stand-in-api.ts';
 
 test.each(['streamableHttp', 'sse'] as const)(
@@ -99,39 +97,6 @@ test('the API is reached through HTTP_PROXY, except under NO_PROXY', async () =>
   expect([(await ask({})).stdout, targets]).toEqual(['Hello.\n', [host]]);
 });
 
-test('a stored login is used until logout; then, with no terminal, it says how to log in', async () => {
-  const { url, secrets } = await startProtected();
-  const cwd = scratchFolder();
-  await connected(url, {}, { auth: { home: join(cwd, 'state'), showLogin: (page) => void fetch(page) } });
-  const echo = () =>
-    run(
-      [
-        'call',
-        'echo',
-        `text=${secrets.findLast((one) => one.startsWith('access'))}`,
-        '--trace',
-        '-',
-        '--url',
-        url,
-      ],
-      { cwd },
-    );
-
-  const loggedIn = await echo();
-  expect(loggedIn.code).toBe(0);
-  expect(secrets.filter((secret) => loggedIn.stderr.includes(secret))).toEqual([]);
-
-  expect(await run(['logout', url], { cwd })).toMatchObject({
-    code: 0,
-    stdout: `Forgot the tokens for ${url}.\n`,
-  });
-  expect((await run(['logout', url, '--json'], { cwd })).json()).toEqual({ loggedOut: false });
-  expect(await run(['tools', '--url', url], { cwd })).toMatchObject({
-    code: 3,
-    stderr: expect.stringContaining('terminal'),
-  });
-});
-
 test('--client-credentials logs in with no terminal, and its secret reaches no trace', async () => {
   const { url, secrets, clientLogins } = await startProtected();
   const login = ['--client-credentials', '--client-id', MACHINE.clientId, '--scope', 'read write'];
@@ -148,4 +113,19 @@ test('--client-credentials logs in with no terminal, and its secret reaches no t
   ]);
   expect(stderr).toContain('tools/call');
   expect([MACHINE.clientSecret, ...secrets].filter((secret) => stderr.includes(secret))).toEqual([]);
+});
+
+test('test and diff reach a protected server with --client-credentials', async () => {
+  const { url, clientLogins } = await startProtected();
+  const login = ['--client-credentials', '--client-id', MACHINE.clientId];
+  const env = { MCP_CLIENT_SECRET: MACHINE.clientSecret };
+  const suite = { server: { url }, tests: [{ call: 'echo', args: { text: 'hi' }, result: { text: 'hi' } }] };
+  const before = JSON.stringify({ tools: [{ name: 'gone', inputSchema: { type: 'object' } }] });
+
+  const tested = await run(['test', ...login], { env, cwd: folderWith({ 'mcp-chat.test.yaml': suite }) });
+  const compared = await run(['diff', '-', '--url', url, ...login], { env, input: before });
+
+  expect(tested).toMatchObject({ code: 0, stdout: expect.stringContaining('1 passed') });
+  expect(compared).toMatchObject({ code: 1, stdout: expect.stringMatching(/gone.*echo/s) });
+  expect(clientLogins).toHaveLength(2);
 });

@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
+import { open } from '../mcp/open.ts';
 import { run, standIn, start } from '../support/cli.ts';
 import { configOf } from '../support/commands.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
@@ -57,10 +58,11 @@ test.each([
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
 
-  const { code, stderr } = await run(['tools', '--url', `http://127.0.0.1:${server.address().port}/mcp`]);
+  const { findings } = await open({ url: `http://127.0.0.1:${server.address().port}/mcp` });
 
-  expect(code).toBe(0);
-  expect(stderr).toContain('It gives no answer to server/discover');
+  expect(findings()).toMatchObject([
+    { message: expect.stringContaining('It gives no answer to server/discover') },
+  ]);
 });
 
 const withNote = (words) =>
