@@ -1,8 +1,4 @@
 // A server on the official SDK, 2.x or 1.x as its argument says, whose tools ask the user and return the answer.
-import { McpServer as LegacyServer } from '@modelcontextprotocol/sdk/server/mcp.js';
-import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import { inputRequired, McpServer } from '@modelcontextprotocol/server';
-import { serveStdio } from '@modelcontextprotocol/server/stdio';
 
 const form = (message, properties, required = []) => ({
   mode: 'form',
@@ -39,6 +35,8 @@ const info = { name: 'asker', version: '1.0.0' };
 const report = (answers) => ({ content: [{ type: 'text', text: JSON.stringify(answers) }] });
 
 if (process.argv[2] === 'modern') {
+  const { inputRequired, McpServer } = await import('@modelcontextprotocol/server');
+  const { serveStdio } = await import('@modelcontextprotocol/server/stdio');
   serveStdio(() => {
     const server = new McpServer(info);
     for (const [name, questions] of Object.entries(QUESTIONS)) {
@@ -55,7 +53,9 @@ if (process.argv[2] === 'modern') {
     return server;
   });
 } else {
-  const server = new LegacyServer(info);
+  const { McpServer } = await import('@modelcontextprotocol/sdk/server/mcp.js');
+  const { StdioServerTransport } = await import('@modelcontextprotocol/sdk/server/stdio.js');
+  const server = new McpServer(info);
   const ask = (params) =>
     server.server.elicitInput(params.url ? { ...params, elicitationId: 'one' } : params);
   for (const [name, questions] of Object.entries(QUESTIONS)) {
