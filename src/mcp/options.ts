@@ -66,6 +66,8 @@ export interface ServerOptions {
   /** Puts a server's question to the user. Without it, every question is declined. */
   elicit?: (request: ElicitRequestParams, server: string, signal: AbortSignal) => Promise<ElicitResult>;
   trace?: Trace;
+  /** Is told of each credential that we learn while running, such as an OAuth token. */
+  onSecret?: (secret: string) => void;
   /** Without it, as in the library, there is no OAuth and nothing is stored. */
   auth?: AuthOptions;
 }

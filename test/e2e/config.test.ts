@@ -97,7 +97,11 @@ describe('when one server fails', () => {
   test('to start, in its entry or to list, the rest are listed and called, and the list exits 3', async () => {
     const { spec } = scriptedServer(`{ on: { 'tools/list': () => { throw { message: 'Out of order' } } } }`);
     const faulty = { c: broken(), d: { args: ['later.py'] }, e: spec };
-    const reasons = { c: 'DATABASE_URL is not set', d: '"d" needs a "command" or a "url"', e: 'Out of order' };
+    const reasons = {
+      c: 'DATABASE_URL is not set',
+      d: '"d" needs a "command" or a "url"',
+      e: 'Out of order',
+    };
 
     const called = await run(['call', 'only_a', ...twins(faulty)]);
     expect(called).toMatchObject({ code: 0, stdout: 'only a\n' });

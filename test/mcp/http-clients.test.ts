@@ -79,6 +79,14 @@ describe('chosen scopes', () => {
 });
 
 describe('client credentials', () => {
+  test('and their token are passed to onSecret', async () => {
+    const [site, onSecret] = [await startProtected(), vi.fn()];
+    await connected(site.url, MACHINE, { auth: { home: newHome() }, onSecret });
+    expect(onSecret.mock.calls.flat()).toEqual(
+      expect.arrayContaining([MACHINE.clientSecret, ...site.accessTokens.keys()]),
+    );
+  });
+
   test.each(['modern', 'legacy', 'sse'] as const)(
     'log in to a %s server with no browser, once for calls that are refused together',
     async (kind) => {

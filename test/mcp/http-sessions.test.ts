@@ -1,5 +1,6 @@
 import { Client } from '@modelcontextprotocol/client';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { ServerContext } from '../../src/mcp/context.ts';
 import { Unreachable } from '../../src/mcp/errors.ts';
 import { Fetcher } from '../../src/mcp/http/fetcher.ts';
 import { StreamableTransport } from '../../src/mcp/http/streamable.ts';
@@ -303,8 +304,8 @@ describe('a server that may have restarted', () => {
     '(%s) is stateless: %s, and listened to until its stream breaks: %s',
     async (kind, stateless, listens) => {
       const mcp = await startMcp(kind);
-      const context = { options: { protocol: 'auto' }, name: () => 'test', emit: () => {} };
-      const transport = new StreamableTransport(new Fetcher({ url: mcp.url, headers: {} }, context), context);
+      const context = new ServerContext({ url: mcp.url, headers: {} }, { protocol: 'auto' });
+      const transport = new StreamableTransport(new Fetcher(context.spec, context), context);
       onTestFinished(() => transport.close());
       await new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode: 'auto' } }).connect(
         transport,

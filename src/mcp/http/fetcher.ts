@@ -25,11 +25,11 @@ export class Fetcher {
   readonly #context: ServerContext;
 
   constructor(spec: HttpSpec, context: ServerContext) {
-    const { auth, trace } = context.options;
+    const { auth } = context.options;
     this.#context = context;
     this.url = new URL(spec.url);
     this.#headers = new Headers(spec.headers);
-    this.#secrets = new ServerSecrets(spec, trace);
+    this.#secrets = new ServerSecrets(spec, context.options);
     if (auth && !this.#headers.has('authorization')) {
       this.#login = new Login({ spec, auth, context, secrets: this.#secrets, fetch: this.#plainFetch });
     }

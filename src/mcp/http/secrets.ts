@@ -1,27 +1,28 @@
 import { Secrets } from '../../base/secrets.ts';
 import { excerpt } from '../../base/text.ts';
-import type { Trace } from '../../base/trace.ts';
 import type { HttpSpec } from '../../config/server-spec.ts';
+import type { ServerOptions } from '../options.ts';
 
 const QUOTE_LENGTH = 300;
 
 /** The credentials of one server, to be kept out of the trace and out of error messages. */
 export class ServerSecrets {
   readonly #known: Secrets;
-  readonly #trace?: Trace;
+  readonly #options: ServerOptions;
 
-  constructor({ url, headers }: HttpSpec, trace: Trace | undefined) {
+  constructor({ url, headers }: HttpSpec, options: ServerOptions) {
     const withoutSchemes = Object.values(headers).map((value) => value.replace(/^(Bearer|Basic) +/i, ''));
     const { search, searchParams } = new URL(url);
     this.#known = new Secrets([search, ...searchParams.values(), ...withoutSchemes]);
-    this.#trace = trace;
+    this.#options = options;
   }
 
   add(...secrets: (string | undefined)[]): void {
     for (const secret of secrets) {
       if (!secret) continue;
       this.#known.add(secret);
-      this.#trace?.hide(secret);
+      this.#options.trace?.hide(secret);
+      this.#options.onSecret?.(secret);
     }
   }
 
