@@ -6,7 +6,7 @@ import type { CommandContext } from './context/context.ts';
 import type { CallLog } from './explorer/calls/call-log.ts';
 import type { Explorer } from './explorer/command.ts';
 import { notePrompts } from './explorer/reload.ts';
-import type { Watcher } from './watch/watch.ts';
+import type { Watcher } from './watch/saves.ts';
 
 const QUIT = /^\/?(quit|exit|q)$/i;
 

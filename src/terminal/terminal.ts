@@ -11,7 +11,6 @@ import { Status } from './status.ts';
 import { isStdinRedirected, readToEnd } from './stdin.ts';
 import { dim, magenta, red, render, type Text, yellow } from './text.ts';
 
-export type { Ask };
 export type Stream = 'stdout' | 'stderr';
 
 /** Once we are told to stop, a pipe has this long to take the rest of the output. */

@@ -4,7 +4,8 @@ import { excerpt } from '../../base/text.ts';
 import { choicesOf } from '../../schema/outline.ts';
 import type { Parameter } from '../../schema/parameters.ts';
 import type { Completions } from '../../terminal/completions.ts';
-import type { Ask, Terminal } from '../../terminal/terminal.ts';
+import type { Ask } from '../../terminal/input.ts';
+import type { Terminal } from '../../terminal/terminal.ts';
 import { bold, dim } from '../../terminal/text.ts';
 import { describeError } from '../errors/describe.ts';
 
@@ -25,7 +26,7 @@ export async function choose<Choice extends string>(
   for (;;) {
     const answer = (await ask({ prompt: [bold(question), ` ${offered}: `], signal }))?.trim().toLowerCase();
     if (!answer) return undefined;
-    const chosen = choices.find((choice) => [choice[0], choice.split(' ')[0]].includes(answer));
+    const chosen = choices.find((choice) => answer === choice || answer === choice[0]);
     if (chosen) return chosen;
   }
 }

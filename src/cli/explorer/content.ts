@@ -40,7 +40,7 @@ export function contentNotes(parts: Part[], terminal: Terminal): string[] {
   return isUnlabelled ? ['Part of this is for the user alone, and the model does not get it.'] : [];
 }
 
-export function describePart({ type, mimeType, uri, base64 }: OtherPart): string {
+function describePart({ type, mimeType, uri, base64 }: OtherPart): string {
   const size = base64 !== undefined && formatBytes(Buffer.byteLength(base64, 'base64'));
   const facts = [uri, mimeType, size].filter(Boolean).join(', ');
   return facts ? `[${type}: ${facts}]` : `[${type}]`;

@@ -6,8 +6,6 @@ import { reload } from '../explorer/reload.ts';
 import { describeSave, type Watcher, watchForSaves } from './saves.ts';
 import { staleBuild } from './stale-build.ts';
 
-export type { Watcher };
-
 /** `--watch`: one restart for each save. It shares a queue with typed lines, so it never interrupts one. */
 export async function watchAndReload(
   paths: string[],

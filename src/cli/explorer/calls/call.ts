@@ -4,7 +4,7 @@ import { count } from '../../../base/text.ts';
 import type { Ending } from '../../../chat/results.ts';
 import { textLeavesOutData } from '../../../chat/structured.ts';
 import { expandTilde } from '../../../config/home.ts';
-import type { CheckedResult } from '../../../mcp/server.ts';
+import type { CheckedResult } from '../../../mcp/tools/caller.ts';
 import { colouredJson } from '../../../terminal/json.ts';
 import { dim, lines } from '../../../terminal/text.ts';
 import { type Answer, type Explorer, required } from '../command.ts';
