@@ -3,8 +3,12 @@ import { ESCAPE_MS, type Input, isKey, KeyReader } from './key-reader.ts';
 import { CTRL_C, CTRL_Z, ENTER, ESCAPE } from './keys.ts';
 import { type Output, type Screen, takesEscapes } from './screen.ts';
 
-const MARK_PASTES = '\x1b[?2004h';
-const STOP_MARKING_PASTES = '\x1b[?2004l';
+/** What we ask of the terminal while we read keys. Many send a plain Enter for Shift-Enter unless asked. */
+const MODES = [
+  { on: '\x1b[?2004h', off: '\x1b[?2004l' }, // Mark pastes.
+  { on: '\x1b[>4;1m', off: '\x1b[>4m' }, // Report modifiers, by xterm's modifyOtherKeys.
+  { on: '\x1b[>5u', off: '\x1b[<u' }, // Report modifiers, by kitty's keyboard protocol.
+];
 /** Long enough for what the terminal is holding to reach us. */
 const SETTLE_MS = 30;
 const TYPING_PAUSE_MS = 500;
@@ -121,6 +125,7 @@ export class Keyboard {
     process.stdin.setRawMode(open);
     if (open) process.stdin.resume();
     else process.stdin.pause();
-    if (takesEscapes(this.#output)) this.#output.write(open ? MARK_PASTES : STOP_MARKING_PASTES);
+    if (takesEscapes(this.#output))
+      this.#output.write(MODES.map(({ on, off }) => (open ? on : off)).join(''));
   }
 }

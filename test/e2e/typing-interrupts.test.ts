@@ -130,6 +130,7 @@ test.each([
   await terminal.shows(/\nexit \d+\n.+/);
   expect(terminal.rows().slice(-2)).toEqual([`exit ${code}`, terminal.rows()[0]]);
   expect(terminal.emulator.modes.bracketedPasteMode).toBe(false);
+  expect(terminal.bytes().match(/\[(>4(;1)?m|>5u|<u)/g)).toEqual(['[>4;1m', '[>5u', '[>4m', '[<u']);
   expect(isRunning(server.pids()[0])).toBe(false);
 });
 

@@ -101,7 +101,7 @@ test('the keys for a new line give one, and no other sequence is typed', async (
   await terminal.endsWith('... three');
   terminal.type('\n');
   await terminal.endsWith('...');
-  terminal.type(`ab${KEY.left}\x1b\r\r`);
+  terminal.type('ab\x1b[1;129D\x1b\r\r');
 
   await terminal.shows('Query: one\n... two\n...\n... three\n... a\nb\nNoted.');
   expect(terminal.queries()).toEqual(['one\ntwo\n\nthree\na\nb']);
