@@ -2,6 +2,8 @@ import { expect, test } from 'vitest';
 import { McpChatError } from '../../src/base/errors.ts';
 import { CallLog, findCall } from '../../src/cli/explorer/calls/call-log.ts';
 import { fromEachServer } from '../../src/cli/explorer/command.ts';
+import { showContent } from '../../src/cli/explorer/content.ts';
+import { render } from '../../src/terminal/text.ts';
 
 const finished = (label) => ({ name: label, label, arguments: {}, ending: { failure: 'No' }, ms: 1 });
 
@@ -15,6 +17,16 @@ test('a call keeps the number that it started with, whenever it ends', () => {
 
   expect(['1', '#2'].map((typed) => findCall(typed, calls).call.label)).toEqual(['slow', 'quick']);
   expect(() => findCall('3', calls)).toThrow('Call 3 was never run.');
+});
+
+test('a terminal is shown the text in a blob, unless it is a PDF', () => {
+  const shown = (content) => {
+    const part = { kind: 'other', type: 'resource', uri: 'docs://1', base64: btoa(content) };
+    return render(showContent([part], { isOutputPiped: false, width: 80 }), false);
+  };
+
+  expect(shown('Plain words')).toBe('[resource: docs://1, 11 bytes]\nPlain words');
+  expect(shown('%PDF-1.4\n%%EOF')).toBe('[resource: docs://1, 14 bytes]');
 });
 
 test('the log keeps the last 500 calls', () => {

@@ -56,6 +56,20 @@ test('shows each member of a union, the values of a map, and the positions of a 
   └ 1  number`);
 });
 
+test('leaves out a long pattern only beside a format', () => {
+  const pattern = `^${'[0-9a-f]'.repeat(8)}$`;
+  const schema = object({
+    id: { ...string, format: 'uuid', pattern },
+    day: { ...string, format: 'date', pattern: '^20' },
+    hash: { ...string, pattern },
+  });
+
+  expect(tree(schema, 120)).toBe(`
+  id  string, optional, format uuid
+  day  string, optional, format date, matches ^20
+  hash  string, optional, matches ${pattern}`);
+});
+
 test('ends a recursion, and spells out a large structure only once', () => {
   const node = { $ref: '#/$defs/node' };
   const $defs = { node: object({ name: string, children: { type: 'array', items: node } }) };
