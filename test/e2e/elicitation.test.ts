@@ -156,10 +156,11 @@ describe('--answer', () => {
   test.each([
     ['form', ['email=nobody'], 2, ['cancel'], 'email must match format'],
     ['form', ['emial=a@example.com'], 2, ['cancel'], 'Did you mean email?'],
-    ['form', ['email=a@example.com', 'aeg=3'], 2, ['accept'], 'ran without part of --answer'],
+    ['form', ['email=a@example.com', 'Age=3'], 2, ['cancel'], 'Did you mean age?'],
+    ['form', ['email=a@example.com', 'city=Oslo'], 0, ['accept'], 'Warning: Part of --answer was not used'],
     ['confirm', ['sure=yes'], 2, ['cancel'], "--answer '{}'"],
     ['confirm', ['{}'], 0, ['accept'], 'Sure?'],
-    ['silent', ['a=1'], 2, [], 'showed no form'],
+    ['silent --strict', ['a=1'], 1, [], 'showed no form'],
   ])('for %s with %j exits %i', async (tool, words, exit, actions, message) => {
     const server = scriptedServer(`{ tools: {
       form: { run: () => ask('elicitation/create', ${JSON.stringify({ message: 'Who?', requestedSchema })}).then(() => text('ok')) },
@@ -169,7 +170,7 @@ describe('--answer', () => {
 
     const { code, stdout, stderr } = await run([
       'call',
-      tool,
+      ...tool.split(' '),
       ...words.flatMap((word) => ['--answer', word]),
       ...server.argv,
     ]);

@@ -19,7 +19,9 @@ export async function askForArgument(node: SchemaNode, dialogue: Dialogue, level
   }
   const read = (text: string): unknown =>
     text === '' && !parameter.required ? undefined : typedValue(text, parameter);
-  const answer = await askForValue(parameter, read, dialogue);
+  const hint = node.is('array') && 'Give one item, or a JSON array.';
+  const description = [parameter.description, hint].filter(Boolean).join('\n');
+  const answer = await askForValue({ ...parameter, description }, read, dialogue);
   if (!answer) throw cancelled();
   return answer.value;
 }

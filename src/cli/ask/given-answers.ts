@@ -1,6 +1,6 @@
 import type { ElicitRequestFormParams, ElicitResult } from '@modelcontextprotocol/client';
 import { McpChatError } from '../../base/errors.ts';
-import { excerpt } from '../../base/text.ts';
+import { excerpt, nearest } from '../../base/text.ts';
 import { SchemaNode } from '../../schema/node.ts';
 import type { CommandContext } from '../context/context.ts';
 import { isJsonObject, toAssignment } from '../tool-arguments/assignments.ts';
@@ -53,12 +53,12 @@ export class GivenAnswers {
     }
   }
 
-  /** After the call: an answer that no form asked for is a mistake in the script, or a change in the server. */
-  get unusedError(): McpChatError | undefined {
-    if (!this.#lastForm)
-      return badArguments('The tool ran, but it showed no form, so --answer was not used.');
-    const typos = this.#typos(this.#lastForm);
-    return typos ? badArguments(`The tool ran without part of --answer. ${typos}`) : undefined;
+  /** After the call: what to say about answers that no form asked for, if there are any. */
+  get unused(): string | undefined {
+    if (!this.#lastForm) return 'The tool showed no form, so --answer was not used.';
+    return this.#unused.size > 0
+      ? `Part of --answer was not used. ${this.#typos(this.#lastForm)}`
+      : undefined;
   }
 
   #valuesFor(form: SchemaNode, schema: ElicitRequestFormParams['requestedSchema']): Record<string, unknown> {
@@ -68,14 +68,17 @@ export class GivenAnswers {
     const fields = form.fields.map(({ parameter }) => parameter);
     const others = fields.filter(({ name }) => !Object.hasOwn(args, name));
 
+    // Once the form is accepted, it is too late to learn that `dry_run` was meant for `dryRun`.
+    const unanswered = others.map(({ name }) => name);
+    const typo = [...this.#unused].find((key) => nearest(key, unanswered) !== undefined);
+    if (typo !== undefined) throw badArguments(noSuchKey(typo, form));
+
     const missing = others.filter((field) => field.required && !('default' in field)).map(({ name }) => name);
-    if (missing.length > 0)
-      throw badArguments(`Required, and missing: ${missing.join(', ')}. ${this.#typos(form)}`.trim());
+    if (missing.length > 0) throw badArguments(`Required, and missing: ${missing.join(', ')}.`);
     // Accepting is consent, which an answer that was meant for another form does not give.
-    if (words.length === 0)
-      throw badArguments(
-        `No answer is for it. To accept it as it stands, give --answer '{}'. ${this.#typos(form)}`.trim(),
-      );
+    if (words.length === 0) {
+      throw badArguments(`${this.#typos(form)} To accept the form as it stands, give --answer '{}'.`.trim());
+    }
     for (const field of fields) if (Object.hasOwn(args, field.name)) checkAnswer(args[field.name], field);
     const defaults = others.filter((field) => 'default' in field).map((field) => [field.name, field.default]);
     return { ...Object.fromEntries(defaults), ...args };

@@ -37,11 +37,12 @@ export async function call([name, ...words]: string[], explorer: Explorer): Prom
   if ('failure' in ending) throw answers?.failure ?? ending.failure;
 
   const { result } = ending;
+  const unused = answers?.failure ? undefined : answers?.unused;
   const answer: Answer = {
     ...describeResult(result, explorer),
     paged: true,
     json: result.raw,
-    error: answers?.failure ?? faultOf(result, label) ?? answers?.unusedError,
+    error: answers?.failure ?? faultOf(result, label) ?? reportUnused(unused, explorer),
   };
   return folder === undefined ? answer : withFilesSaved(answer, result, item.name, folder, explorer);
 }
@@ -84,6 +85,14 @@ async function withFilesSaved(
     if (!(error instanceof McpChatError)) throw error;
     return { ...answer, notes, error };
   }
+}
+
+/** The tool has done its work, and a server may well ask only sometimes, so this fails only with `--strict`. */
+function reportUnused(message: string | undefined, { context }: Explorer): McpChatError | undefined {
+  if (message === undefined) return undefined;
+  if (context.invocation.options.strict) return new McpChatError('server', `--strict: ${message}`);
+  context.terminal.warn(message);
+  return undefined;
 }
 
 /** Unlike the chat, `call` also fails for a mismatch that is only in a `format`, as strict clients do. */
