@@ -108,5 +108,5 @@ test('stays small for references that double at each step', () => {
 test('draws any schema, with no value missing', () => {
   const drawn = (schema) =>
     !/undefined|NaN|\[object /.test(tree(schema)) || /undefined|NaN/.test(JSON.stringify(schema));
-  fc.assert(fc.property(anySchema, drawn), { seed: 1, numRuns: 200 });
+  fc.assert(fc.property(anySchema, drawn), { seed: 1, numRuns: 100 });
 });

@@ -97,8 +97,10 @@ describe('nested arguments', () => {
 });
 
 describe('a result', () => {
-  test('is laid out at a terminal, with its digits, links, audience and data', async () => {
-    const { enter, cellAt } = atTerminal(['shell', ...tracker().argv]);
+  test('is laid out at a terminal, with its digits, links, audience and data, and paged if long', async () => {
+    const { enter, cellAt, cwd } = atTerminal(['shell', ...tracker().argv], {
+      env: { PAGER: 'cat > paged' },
+    });
     const laidOut = '{\n  "id": 12345678901234567890,\n  "tags": [\n    "a"\n  ]\n}';
 
     expect(await enter('call row')).toBe(laidOut);
@@ -108,35 +110,30 @@ describe('a result', () => {
       /^\[resource_link: docs:\/\/7\]\n {2}The design, spec\n {2}Read it first\n\[For the user alone.*\nPrivate$/,
     );
     expect(await enter('call summary')).toMatch(/^Found one\.\n.*"owner": "Ada Lovelace".*leaves out/s);
-  });
 
-  test('goes to $PAGER if it is longer than the screen', async () => {
-    const { enter, cwd } = atTerminal(['shell', ...tracker().argv], { env: { PAGER: 'cat > paged' } });
-
-    await enter('call row');
     expect(existsSync(join(cwd, 'paged'))).toBe(false);
     expect(await enter('call page')).toBe('');
     expect(readFileSync(join(cwd, 'paged'), 'utf8').trimEnd().split('\n')).toHaveLength(52);
   });
 
   test('keeps its bytes in a pipe, with every remark on stderr', async () => {
-    const tools = ['row', 'mixed', 'summary', 'report', 'dated', 'refuse'];
     const { argv } = tracker();
 
-    const [row, mixed, summary, report, dated, refuse] = await Promise.all(
-      tools.map((tool) => run(['call', tool, ...argv])),
+    const [row, report, dated] = await Promise.all(
+      ['row', 'report', 'dated'].map((tool) => run(['call', tool, ...argv])),
     );
+    const others = await run(['shell', ...argv], { input: 'call mixed\ncall summary\ncall refuse' });
 
     expect(row).toMatchObject({ stdout: `${ROW}\n`, stderr: '' });
-    expect(mixed.stdout).toBe('[resource_link: docs://7]\nPrivate\n');
-    expect(mixed.stderr).toContain('for the user alone');
-    expect(summary).toMatchObject({ stdout: 'Found one.\n', stderr: expect.stringContaining('leaves out') });
     expect(report.stdout).toBe(
       'Done\n[image: image/png, 7 bytes]\n[resource: docs://2030/Q1%20plan.pdf?v=2, application/pdf, 5 bytes]\n',
     );
     expect(report.stderr).toBe('To save the 2 files, add -o DIR.\n');
     expect(dated).toMatchObject({ code: 1, stderr: expect.stringContaining('date-time') });
-    expect(refuse.stderr).toContain('{"by":"Ada"}');
+    expect(others.stdout).toContain(
+      'mixed\n[resource_link: docs://7]\nPrivate\nmcp> call summary\nFound one.\nmcp>',
+    );
+    expect(others.stderr).toMatch(/for the user alone.*leaves out.*\{"by":"Ada"\}/s);
   });
 });
 

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { GivenAnswers } from '../../src/cli/ask/given-answers.ts';
 import { fakeBrowser } from '../support/browser.ts';
 import { ROOT, run, standIn } from '../support/cli.ts';
 import { serve } from '../support/http-servers.ts';
@@ -13,18 +14,18 @@ const OPEN = /^Open it in your browser\? .*:$/;
 /** A screen without the white space that lays out JSON. */
 const compact = (screen: string) => screen.replace(/\s/g, '');
 
-describe.each(['modern', 'legacy'])('a %s server', (era) => {
-  const asker = (url = 'http://127.0.0.1:9/') => [
-    '--',
-    process.execPath,
-    join(ROOT, 'test/support/servers/asking.mjs'),
-    era,
-    url,
-  ];
+const asker = (era: string, url = 'http://127.0.0.1:9/') => [
+  '--',
+  process.execPath,
+  join(ROOT, 'test/support/servers/asking.mjs'),
+  era,
+  url,
+];
 
+describe.each(['modern', 'legacy'])('a %s server', (era) => {
   test('has its form filled in from the chat, with each answer checked', async () => {
     const api = await standIn([call('sign_up'), say('Welcome.')]);
-    const terminal = atTerminal(asker(), { columns: 120, env: api.env });
+    const terminal = atTerminal(asker(era), { columns: 120, env: api.env });
 
     for (const [question, answer] of [
       ['Query:', 'Sign me up'],
@@ -51,21 +52,21 @@ describe.each(['modern', 'legacy'])('a %s server', (era) => {
     ]);
   });
 
-  test('has a form edited and then declined, on a narrow screen', async () => {
-    const terminal = atTerminal(['call', 'sign_up', ...asker()], { columns: 40 });
-    const fields = (email) => [email, '', '', '', ''];
+  test('has a URL opened only on yes and never fetched; Ctrl-C withdraws two questions', async () => {
+    const [browser, site] = [fakeBrowser(), await serve(({ response }) => response.end())];
+    const url = `${site.origin}/pay?order=${'7'.repeat(100)}&x=$(id)`;
+    const terminal = atTerminal(['shell', ...asker(era, url)], { env: browser.env });
 
-    for (const answer of ['y', ...fields('a@example.com'), 'e', ...fields('b@example.com'), 'n']) {
-      await terminal.answer(/^(>|\w+ \(.*\):)$/, answer);
+    for (const answer of ['n', 'y']) {
+      await terminal.answer('mcp>', 'call visit');
+      await terminal.answer(OPEN, answer);
     }
 
-    expect(await terminal.exited).toBe(0);
-    expect(terminal.text()).toContain('"email": "b@example.com"');
-    expect(compact(terminal.text())).toMatch(/\[\{"action":"decline"\}\]$/);
-  });
+    await terminal.shows(/"decline".*"accept"/s);
+    await expect.poll(browser.opened).toEqual([url]);
+    expect(terminal.text()).toContain(`  ${url}\n  Site: ${new URL(url).host}\n`);
+    expect(site.seen).toEqual([]);
 
-  test('asks two things in turn in the explorer, and Ctrl-C withdraws both', async () => {
-    const terminal = atTerminal(['shell', ...asker()]);
     await terminal.answer('mcp>', 'call confirm_twice');
     await terminal.answer(ACCEPT, 'n');
     await terminal.endsWith(ACCEPT);
@@ -84,34 +85,8 @@ describe.each(['modern', 'legacy'])('a %s server', (era) => {
     expect(terminal.text().match(/asks: Second\?/g)).toHaveLength(1);
   });
 
-  test('has a URL shown whole, opened only on yes, and never fetched', async () => {
-    const [browser, site] = [fakeBrowser(), await serve(({ response }) => response.end())];
-    const url = `${site.origin}/pay?order=${'7'.repeat(100)}&x=$(id)`;
-    const terminal = atTerminal(['shell', ...asker(url)], { env: browser.env });
-
-    for (const answer of ['n', 'y']) {
-      await terminal.answer('mcp>', 'call visit');
-      await terminal.answer(OPEN, answer);
-    }
-
-    await terminal.shows(/"decline".*"accept"/s);
-    await expect.poll(browser.opened).toEqual([url]);
-    expect(terminal.text()).toContain(`  ${url}\n  Site: ${new URL(url).host}\n`);
-    expect(site.seen).toEqual([]);
-  });
-
-  test('is declined a URL that is not a web address', async () => {
-    const browser = fakeBrowser();
-    const terminal = atTerminal(['call', 'visit', ...asker('file:///nothing/here')], { env: browser.env });
-
-    await terminal.exited;
-
-    expect(compact(terminal.text())).toMatch(/notawebaddress\.\[\{"action":"decline"\}\]$/);
-    expect(browser.opened()).toEqual([]);
-  });
-
   test('does not time out while the user thinks', async () => {
-    const terminal = atTerminal(['call', 'confirm', '--timeout', '2', ...asker()]);
+    const terminal = atTerminal(['call', 'confirm', '--timeout', '2', ...asker(era)]);
     await terminal.endsWith(ACCEPT);
     // A call with the same timeout, started later, shows that the time is up.
     const slow = scriptedServer(`{ tools: { hang: { run: () => SILENT } } }`);
@@ -124,7 +99,7 @@ describe.each(['modern', 'legacy'])('a %s server', (era) => {
   });
 
   test('is declined when there is no terminal', async () => {
-    const { stdout, stderr } = await run(['call', 'sign_up', ...asker()], { input: 'y\n' });
+    const { stdout, stderr } = await run(['call', 'sign_up', ...asker(era)], { input: 'y\n' });
 
     expect(stdout).toBe('[{"action":"decline"}]\n');
     expect(stderr).toContain('no terminal');
@@ -136,7 +111,7 @@ describe.each(['modern', 'legacy'])('a %s server', (era) => {
       word,
     ]);
 
-    const { code, json } = await run(['call', 'sign_up', ...answers, ...asker()]);
+    const { code, json } = await run(['call', 'sign_up', ...answers, ...asker(era)]);
 
     const content = { email: 'ada@example.com', age: 36, plan: 'p1', days: ['mon', 'tue'] };
     expect([code, json()]).toEqual([0, [{ action: 'accept', content }]]);
@@ -144,7 +119,38 @@ describe.each(['modern', 'legacy'])('a %s server', (era) => {
 });
 
 const QUESTION = `ask('elicitation/create', { message: 'Sure?', requestedSchema: { type: 'object', properties: {} } })`;
+const asking = (params) =>
+  scriptedServer(
+    `{ tools: { ask: { run: () => ask('elicitation/create', ${JSON.stringify(params)}).then(() => text('ok')) } } }`,
+  );
 const answersTo = (server) => server.received().flatMap(({ result }) => result?.action ?? []);
+
+test('a form is edited and then declined, on a narrow screen', async () => {
+  const requestedSchema = {
+    type: 'object',
+    properties: { email: { type: 'string' }, age: { type: 'integer' } },
+  };
+  const server = asking({ message: 'Who?', requestedSchema });
+  const terminal = atTerminal(['call', 'ask', ...server.argv], { columns: 40 });
+
+  for (const answer of ['y', 'a@example.com', '', 'e', 'b@example.com', '', 'n']) {
+    await terminal.answer(/^(>|\w+ \(.*\):)$/, answer);
+  }
+
+  expect([await terminal.exited, answersTo(server)]).toEqual([0, ['decline']]);
+  expect(terminal.text()).toContain('"email": "b@example.com"');
+});
+
+test('a URL that is not a web address is declined', async () => {
+  const browser = fakeBrowser();
+  const server = asking({ mode: 'url', message: 'Pay.', url: 'file:///nothing/here', elicitationId: 'one' });
+  const terminal = atTerminal(['call', 'ask', ...server.argv], { env: browser.env });
+
+  await terminal.exited;
+
+  expect(compact(terminal.text())).toContain('notawebaddress.');
+  expect([answersTo(server), browser.opened()]).toEqual([['decline'], []]);
+});
 
 describe('--answer', () => {
   const requestedSchema = {
@@ -155,10 +161,7 @@ describe('--answer', () => {
 
   test.each([
     ['form', ['email=nobody'], 2, ['cancel'], 'email must match format'],
-    ['form', ['emial=a@example.com'], 2, ['cancel'], 'Did you mean email?'],
-    ['form', ['email=a@example.com', 'Age=3'], 2, ['cancel'], 'Did you mean age?'],
     ['form', ['email=a@example.com', 'city=Oslo'], 0, ['accept'], 'Warning: Part of --answer was not used'],
-    ['confirm', ['sure=yes'], 2, ['cancel'], "--answer '{}'"],
     ['confirm', ['{}'], 0, ['accept'], 'Sure?'],
     ['silent --strict', ['a=1'], 1, [], 'showed no form'],
   ])('for %s with %j exits %i', async (tool, words, exit, actions, message) => {
@@ -177,6 +180,21 @@ describe('--answer', () => {
 
     expect([code, stdout, answersTo(server)]).toEqual([exit, 'ok\n', actions]);
     expect(stderr).toContain(message);
+  });
+
+  test.each([
+    [['emial=a@example.com'], requestedSchema, 'Did you mean email?'],
+    [['email=a@example.com', 'Age=3'], requestedSchema, 'Did you mean age?'],
+    [['age=3'], requestedSchema, 'Required, and missing: email.'],
+    [['sure=yes'], { type: 'object', properties: {} }, "--answer '{}'"],
+  ])('with %j cancels the form', (words, requestedSchema, message) => {
+    const answers = new GivenAnswers(words);
+
+    expect(answers.fillIn({ message: 'Who?', requestedSchema })).toEqual({ action: 'cancel' });
+    expect(answers.failure).toMatchObject({
+      code: 'bad_arguments',
+      message: expect.stringContaining(message),
+    });
   });
 
   test('that is malformed calls nothing', async () => {

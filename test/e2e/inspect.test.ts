@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { referenceServer, run, scratchFolder, standIn } from '../support/cli.ts';
+import { referenceServer, run, scratchFolder, standIn, start } from '../support/cli.ts';
 import { lastLine, paste } from '../support/commands.ts';
 import { converse, png, timesIn } from '../support/converse.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
@@ -195,8 +195,11 @@ describe('the example under tools NAME', () => {
     );
 
     await paste(await example('book', server.argv));
-    const { stdout } = await run(['shell', ...server.argv], { input: 'tools book' });
-    await run(['shell', ...server.argv], { input: /Example\n(.*)/.exec(stdout)[1] });
+    const shell = start(['shell', ...server.argv]);
+    shell.child.stdin.write('tools book\n');
+    await expect.poll(shell.stdout).toMatch(/Example\n.*\n/);
+    shell.child.stdin.end(/Example\n(.*)/.exec(shell.stdout())[1]);
+    await shell.done;
 
     const [pasted, typed] = server.received('tools/call').map(({ params }) => params.arguments);
     const ajv = addFormats(new Ajv2020({ strict: false }));

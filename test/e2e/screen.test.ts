@@ -56,21 +56,6 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
     expect(terminal.text()).not.toMatch(SPINNER);
   });
 
-  test('shows words before their line ends, and a spinner while a table is held', async () => {
-    const table = `Here:\n| a | b |\n|-|-|\n${'| 1 | 2 |\n'.repeat(20)}`;
-    const api = await standIn([
-      { ...say(PROSE), fault: 'hang' },
-      { ...say(table), fault: 'hang' },
-    ]);
-    const terminal = atTerminal(scriptedServer().argv, { columns, env: api.env });
-    await terminal.answer('Query:', 'One');
-    await terminal.shows('The quick brown fox');
-    terminal.type(KEY.ctrlC);
-    await terminal.answer('Query:', 'Two');
-
-    await terminal.shows(/Here:\n. Waiting for the model \d+\.\ds$/);
-  });
-
   test('gives parallel calls a bar each, and keeps logs and results apart', async () => {
     const server = remoteControlled();
     const content = ['good', 'bad'].map((name) => toolUse('work', { name }));
@@ -131,12 +116,13 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
     expect(api.requests[0].messages[0].content[0].text).toBe(`Now: so ${PROSE}`);
   });
 
-  test('a log waits for the end of a streamed line, or for a pause', async () => {
+  test('streams words, holds a log until a line ends or pauses, and spins while a table is held', async () => {
     const server = remoteControlled();
     const line = 'a b c d e f g h i j k l m n o p q r';
     const api = await standIn([
       { ...say(`${line}\nNext`), chunkSize: 1, chunkDelayMs: 30 },
       { ...say(PROSE), fault: 'hang' },
+      { ...say(`Here:\n| a | b |\n|-|-|\n${'| 1 | 2 |\n'.repeat(20)}`), fault: 'hang' },
     ]);
     const terminal = atTerminal(server.argv, { columns, env: api.env });
     await terminal.answer('Query:', 'One');
@@ -144,11 +130,15 @@ describe.each(WIDTHS)('at %i columns', (columns) => {
     server.log();
     await terminal.shows('log 1');
     await terminal.answer('Query:', 'Two');
-    await terminal.shows('The quick');
+    await terminal.shows('The quick brown fox');
     server.log();
 
     await terminal.shows(/\w\n\[LOG\/INFO\] log 2/);
     expect(terminal.rows()).toContain(line);
+
+    terminal.type(KEY.ctrlC);
+    await terminal.answer('Query:', 'Three');
+    await terminal.shows(/Here:\n. Waiting for the model \d+\.\ds$/);
   });
 });
 

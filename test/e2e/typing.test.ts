@@ -30,38 +30,41 @@ async function expectCompletions(terminal, prompt, steps) {
 }
 
 describe.each(WIDTHS)('at %i columns', (columns) => {
-  test.each([{}, { NO_COLOR: '1' }])('a paste is one query, sent on Enter: %o', async (env) => {
-    const terminal = await chat({ columns, env });
+  test.each([{}, { NO_COLOR: '1' }])(
+    'a paste is one query, sent on Enter; a long one shows as a label; a backslash continues a line: %o',
+    async (env) => {
+      const terminal = await chat({ columns, env });
 
-    terminal.paste('/clear\nquit\n\tlast\n');
-    await terminal.shows('/clear␤quit␤');
-    terminal.type('typed');
-    await terminal.shows('typed');
-    expect(terminal.queries()).toEqual([]);
-    terminal.type(KEY.enter);
+      terminal.paste('/clear\nquit\n\tlast\n');
+      await terminal.shows('/clear␤quit␤');
+      terminal.type('typed');
+      await terminal.shows('typed');
+      expect(terminal.queries()).toEqual([]);
+      terminal.type(KEY.enter);
 
-    await terminal.shows(/Query: \/clear\nquit\n +last\ntyped\nNoted\./);
-    expect(terminal.queries()).toEqual(['/clear\nquit\n\tlast\ntyped']);
-  });
+      await terminal.shows(/Query: \/clear\nquit\n +last\ntyped\nNoted\./);
+      expect(terminal.queries()).toEqual(['/clear\nquit\n\tlast\ntyped']);
 
-  test('a long paste shows as a label, and is recalled whole; a backslash continues a line, which Ctrl-C drops', async () => {
-    const terminal = await chat({ columns });
-    const log = Array.from({ length: 500 }, (_, index) => `line ${index} costs $& more`).join('\n');
+      // Without escapes, a long line scrolls sideways, so its label may not be seen whole.
+      if (env.NO_COLOR) return;
+      const log = Array.from({ length: 500 }, (_, index) => `line ${index} costs $& more`).join('\n');
 
-    terminal.type('Explain ');
-    terminal.paste(log);
-    await terminal.endsWith(/^Query: Explain ‹line 0 costs .* 11,389 characters›$/);
-    terminal.type(KEY.enter);
-    await terminal.shows('Noted.');
-    await terminal.enter(KEY.up);
+      await terminal.ready();
+      terminal.type('Explain ');
+      terminal.paste(log);
+      await terminal.endsWith(/^Query: Explain ‹line 0 costs .* 11,389 characters›$/);
+      terminal.type(KEY.enter);
+      await terminal.shows(/Noted\..*Noted\./s);
+      await terminal.enter(KEY.up);
 
-    expect(terminal.queries()).toEqual([`Explain ${log}`, `Explain ${log}`]);
+      expect(terminal.queries().slice(1)).toEqual([`Explain ${log}`, `Explain ${log}`]);
 
-    terminal.type(`dropped\\\rtoo${KEY.ctrlC}one\\\rquit\\\rthree\r`);
+      terminal.type(`dropped\\\rtoo${KEY.ctrlC}one\\\rquit\\\rthree\r`);
 
-    await terminal.shows('Query: one\\\n... quit\\\n... three\nNoted.');
-    expect(terminal.queries().slice(2)).toEqual(['one\nquit\nthree']);
-  });
+      await terminal.shows('Query: one\\\n... quit\\\n... three\nNoted.');
+      expect(terminal.queries().slice(3)).toEqual(['one\nquit\nthree']);
+    },
+  );
 });
 
 test('Tab completes in the chat', async () => {
@@ -94,7 +97,7 @@ test("Tab in the explorer asks for a server's completions", async () => {
   ]);
 });
 
-test('the keys for a new line give one, and no other sequence is typed', async () => {
+test('the keys for a new line give one, no other sequence is typed, and lines typed ahead are each sent', async () => {
   const terminal = await chat();
 
   terminal.type('one\x1b[13;2utwo\x1b[27;2;13~\x1b\rth\x1b[27;5;9~\x1b[57376u\x1bOPree');
@@ -105,6 +108,11 @@ test('the keys for a new line give one, and no other sequence is typed', async (
 
   await terminal.shows('Query: one\n... two\n...\n... three\n... a\nb\nNoted.');
   expect(terminal.queries()).toEqual(['one\ntwo\n\nthree\na\nb']);
+
+  terminal.type('one\rtwo\r\rQUIT\rnever\r');
+
+  expect(await terminal.exited).toBe(0);
+  expect(terminal.queries().slice(1)).toEqual(['one', 'two']);
 });
 
 test('Tab escapes spaces, corrects letter case, and fills in a template', async () => {
@@ -155,27 +163,19 @@ test('the arguments of /call and /prompt may be pasted on several lines', async 
   expect(terminal.queries()).toEqual(Array(2).fill(expect.stringContaining('for Denver,\nColorado, then')));
 });
 
-test('lines typed ahead are each sent, in order', async () => {
-  const terminal = await chat();
-
-  terminal.type('one\rtwo\r\rQUIT\rnever\r');
-
-  expect(await terminal.exited).toBe(0);
-  expect(terminal.queries()).toEqual(['one', 'two']);
-});
-
 describe('input history', () => {
   const historyIn = (cwd) => join(cwd, 'state/chat-history.jsonl');
 
   test('lasts between runs, for its owner alone, unless --no-save', async () => {
     const cwd = scratchFolder();
     for (const [args, keys] of [
-      [[], 'first\\\rsecond'],
       [['--no-save'], 'private'],
+      [[], 'first\\\rsecond'],
     ]) {
       const earlier = await chat({ cwd, args });
       earlier.type(`${keys}\r${KEY.ctrlD}`);
       await earlier.exited;
+      expect(existsSync(join(cwd, 'state'))).toBe(args.length === 0);
     }
     const later = await chat({ cwd });
     await later.enter(KEY.up);
@@ -194,13 +194,6 @@ describe('input history', () => {
     await terminal.enter(KEY.up.repeat(3) + KEY.down);
 
     expect(terminal.queries()).toEqual(['Compare:\nSacramento\nDenver']);
-  });
-
-  test('is not written with --no-save', async () => {
-    const terminal = await chat({ args: ['--no-save'] });
-    await terminal.enter('Hello');
-
-    expect(existsSync(join(terminal.cwd, 'state'))).toBe(false);
   });
 
   test('that cannot be saved shares one warning with the conversation', async () => {

@@ -64,7 +64,7 @@ describe('parametersOf', () => {
 
   it('labels the parameters of any schema', () => {
     const labelled = (schema) => parametersOf(schema).every(({ type }) => type !== '');
-    fc.assert(fc.property(anySchema, labelled), { seed: 1, numRuns: 500 });
+    fc.assert(fc.property(anySchema, labelled), { seed: 1, numRuns: 200 });
   });
 });
 

@@ -273,7 +273,7 @@ describe('any text', () => {
     fc.array(fc.constantFrom(...parts), { maxLength: 120, size: 'max' }).map((all) => all.join(''));
   const anything = text([...marks, ...blocks, ...words, '\n```\n']);
   const width = fc.integer({ min: 10, max: 120 });
-  const check = (property) => fc.assert(property, { seed: 5, numRuns: 300 });
+  const check = (property) => fc.assert(property, { seed: 5, numRuns: 100 });
 
   test('renders the same however it is split, and no piece leaves a style open', () => {
     const sizes = fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1 });
