@@ -111,12 +111,12 @@ export class LineEditor {
 
   #takeInput(): void {
     const { queue } = this.#devices.keyboard;
-    if (queue.some((input) => isKey(input, CTRL_C))) this.#completion?.abort();
     while (this.#isShown && !this.#completion) {
       const input = queue.shift();
       if (!input) break;
       this.#take(input);
     }
+    if (queue.some((input) => isKey(input, CTRL_C))) this.#completion?.abort();
     if (this.#isShown) this.#painter.update();
   }
 

@@ -140,7 +140,8 @@ test('Ctrl-C during a slow Tab cancels it, and keys typed behind one are kept', 
   terminal.type('prompt a\tb');
   await terminal.endsWith('mcp> prompt ab');
   terminal.type('\t');
-  await expect.poll(() => server.received('prompts/list')).toHaveLength(2);
+  // One list was asked for at the start, and one for each Tab.
+  await expect.poll(() => server.received('prompts/list')).toHaveLength(3);
   terminal.type(`${KEY.ctrlC}next`);
 
   await terminal.endsWith('mcp> next');
