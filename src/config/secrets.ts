@@ -3,11 +3,15 @@ import type { Environment } from './environment.ts';
 import type { ServerSpec } from './server-spec.ts';
 
 const SECRET_NAME = /(key|token|secret|password|passwd|credentials?|auth|_pat)$/i;
+/** Names that end like a credential's, but say which field, project or mode to use. */
+const SETTING_NAME =
+  /(^|[_-])((sort|order|group|primary|foreign|partition|project|space|issue|routing|cache)[_-]?key|(use|no|skip|enable|disable|require)[_-]?auth)$/i;
 const URL_WITH_PASSWORD = /:\/\/[^/@:]*:[^/@]+@/;
 
 /** Whether a variable, or a URL's parameter, looks like a credential. */
 export function looksSecret(name: string, value: string): boolean {
-  return SECRET_NAME.test(name) || URL_WITH_PASSWORD.test(value);
+  const isSetting = SETTING_NAME.test(name) && /^[a-z_.-]{1,20}$/i.test(value.trim());
+  return (SECRET_NAME.test(name) && !isSetting) || URL_WITH_PASSWORD.test(value);
 }
 
 export function secretsIn(variables: Environment): string[] {

@@ -143,3 +143,9 @@ test.each(['ftp://a.example', 'http://', 'http://u:p@a.example', 'http://a.examp
   'the base URL %s is refused',
   async (url) => expect(await failureOf(() => checkedBaseURL(url))).toMatch(/^config: .*ANTHROPIC_BASE_URL/),
 );
+
+test('a setting that is named like a credential is no secret, unless its value looks like one', () => {
+  const settings = { SORT_KEY: 'created_at', JIRA_PROJECT_KEY: 'BACKEND', USE_AUTH: 'disabled' };
+  const secrets = { DB_KEY: 'swordfish', PROJECT_KEY: 'pk_9f8e7d6c5b4a' };
+  expect(secretsIn({ ...settings, ...secrets })).toEqual(Object.values(secrets));
+});

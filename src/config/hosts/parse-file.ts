@@ -4,7 +4,7 @@ import type { ConfigNode } from './config-node.ts';
 import { nodeFromData, parseJsonc } from './jsonc.ts';
 
 /** Claude Code's ~/.claude.json also holds its history, and grows to megabytes. */
-export const MAX_CONFIG_BYTES = 20_000_000;
+const MAX_CONFIG_BYTES = 20_000_000;
 
 /** Reads JSON with comments or, for Codex, TOML. */
 export async function parseFile(path: string): Promise<{ root: ConfigNode; isToml: boolean }> {
