@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { isForUserAlone } from '../../src/base/content.ts';
 import { elicitationsOf } from '../../src/mcp/errors.ts';
+import { exactResultJson } from '../../src/mcp/repair/numbers.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 import { errorOf, open } from './open.ts';
 
@@ -100,6 +101,10 @@ test('numbers that JavaScript would round reach the text with their own digits',
   }
   expect(await textOf('{"id":1,"id":1834567890123456789}')).toContain('lastdigitsmaybewrong');
   expect(findings()).toMatchObject([{ rule: 'number-rounded', tool: 'echo' }]);
+
+  const whole = '{"content":[{"type":"text","text":"a"}],"structuredContent":{"id":1834567890123456789}';
+  const { raw } = await call('echo', { json: `${whole}}` });
+  expect((await exactResultJson(raw, { more: 1 })).replace(/\s/g, '')).toBe(`${whole},"more":1}`);
 });
 
 test.each([false, true])('an unknown resultType is an error (modern: %s)', async (modern) => {

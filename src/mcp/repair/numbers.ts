@@ -43,15 +43,21 @@ export async function withExactNumbers(
   const source = sources.get(raw);
   const warning = '[An integer here is above 2^53, so its last digits may be wrong]';
   const text =
-    (source && (await exactJson(source))) ??
+    (source && (await exactJson(source, (exact) => exact.structuredContent))) ??
     (isRounded && `${JSON.stringify(structuredContent)}\n${warning}`);
   return text
     ? { ...result, parts: [{ kind: 'text', text }, ...parts.filter(({ kind }) => kind !== 'text')] }
     : result;
 }
 
-/** Returns the `structuredContent` of an answer as JSON, '' if no number is too long, or `undefined` if it can't be read. */
-async function exactJson(source: string): Promise<string | undefined> {
+/** Returns a tool's result, with `extra` added, as JSON with the server's own digits, if parsing rounded any. */
+export async function exactResultJson(raw: JsonObject, extra?: object): Promise<string | undefined> {
+  const source = sources.get(raw);
+  return (source && (await exactJson(source, (exact) => ({ ...exact, ...extra })))) || undefined;
+}
+
+/** Returns a part of the result as JSON, '' if no number is too long, or `undefined` if it can't be read. */
+async function exactJson(source: string, pick: (result: JsonObject) => unknown): Promise<string | undefined> {
   const { isSafeNumber, LosslessNumber, parse, stringify } = await import('lossless-json');
   let isNeeded = false;
   function parseNumber(digits: string): unknown {
@@ -62,7 +68,7 @@ async function exactJson(source: string): Promise<string | undefined> {
     let node = parse(source, null, parseNumber);
     while (isObject(node) && !('structuredContent' in node)) node = node.result;
     if (!isObject(node)) return undefined;
-    return isNeeded ? stringify(node.structuredContent, null, 2) : '';
+    return isNeeded ? stringify(pick(node), null, 2) : '';
   } catch {
     // It refuses an object that has one key twice, which `JSON.parse` accepts.
     return undefined;
