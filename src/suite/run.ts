@@ -45,16 +45,12 @@ export async function runSuite(suite: Suite, options: RunOptions): Promise<Repor
     const results = await runTests(runs, { pool, firstServers: servers, jobs, stop }, context);
     const { recordings } = context;
     if (results.some(({ isSaved }) => isSaved)) recordings.removeUnusedOffers();
-    const notRun = runs.length - results.length;
+    const failure = stop.signal.aborted ? toCodedError(stop.signal.reason) : undefined;
     return {
       suite: suite.path,
       results,
-      notRun,
-      error: signal.aborted
-        ? options.signal.aborted
-          ? cancelled()
-          : toCodedError(stop.signal.reason)
-        : undefined,
+      notRun: runs.length - results.length,
+      error: options.signal.aborted ? cancelled() : failure,
       hasExactTrials: live?.exactTrials !== undefined,
       spent: live?.model.spent ?? NOTHING_SPENT,
       orphans: recordings.orphans(

@@ -66,6 +66,7 @@ tests:
   - {name: never, ask: d, never: ["delet_*"]}
   - {name: stub, ask: e, stubs: {reed: text}}
   - {name: filtered, ask: f, calls: [echo]}
+  - {name: negated, call: find, args: {q: a}, result: {data: {cuont: {$not: 0}}}}
 `);
   const api = await scriptedModel({});
   const { code, tests, statuses, stderr } = await notes.report(['--live', '--deny', 'echo'], api.env);
@@ -79,6 +80,7 @@ tests:
     expect.stringMatching(/"never" has delet_\*, which matches no tool.*delete_note/),
     'There is no tool named reed. Did you mean read?',
     "The model is not offered echo, so it can't call it.",
+    'Line 12: find has no output field "cuont". Did you mean count?',
   ]);
   expect([code, new Set(statuses)]).toEqual([1, new Set(['failed'])]);
   expect(stderr).toContain('remove_* matches no tool');

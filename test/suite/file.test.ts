@@ -4,6 +4,7 @@ import { Ajv } from 'ajv';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { FILE_KEYS, parseSuite, readSuite, TEST_KEYS } from '../../src/suite/file/read.ts';
+import { SERVER_KEYS } from '../../src/suite/file/server.ts';
 import { OPERATORS } from '../../src/suite/matching/operators.ts';
 import { yamlValue } from '../../src/suite/matching/typing.ts';
 import { ROOT } from '../support/cli.ts';
@@ -21,21 +22,27 @@ test('a file as people save it reads as a clean one does', async () => {
   const saved = [
     '\ufeff---',
     '# A comment',
-    'tests:',
+    'tests: #all',
     '  - &base',
     '    name: a   # another',
     '    ask: |',
     '      Hi',
     '      there',
-    '    never: x',
+    '    never: x #why',
     '  - <<: *base',
     '    name: b',
   ].join('\r\n');
-  const folder = folderWith({ 'clean.yaml': clean, 'saved.yaml': saved, 'as.json': parse(clean) });
+  const folder = folderWith({
+    'clean.yaml': clean,
+    'saved.yaml': saved,
+    'cr.yaml': saved.replaceAll('\n', ''),
+    'as.json': parse(clean),
+  });
   const read = async (name) =>
     (await readSuite(join(folder, name))).tests.map(({ line, ...rest }) => plain(rest));
 
   expect(await read('saved.yaml')).toEqual(await read('clean.yaml'));
+  expect(await read('cr.yaml')).toEqual(await read('clean.yaml'));
   expect(await read('as.json')).toEqual(await read('clean.yaml'));
   expect((await read('saved.yaml'))[1]).toMatchObject({
     name: 'b',
@@ -53,6 +60,11 @@ test("a test has a default name, and the file's passRate and ignore", () => {
     { name: 'Why?', line: 5, passRate: 1, ignore: ['a', 'b'] },
     { name: 'Then?' },
   ]);
+});
+
+test("the words of a server's command stay as they were typed", () => {
+  const { server } = parseSuite('s.yaml', 'server: [uvx, 3.10, ~, null, 007]\ntests: []');
+  expect(server.entry).toEqual({ command: 'uvx', args: ['3.10', '~', 'null', '007'] });
 });
 
 describe('a mistake is found, with its line', () => {
@@ -94,6 +106,19 @@ describe('a mistake is found, with its line', () => {
     ],
     [oneTest('ask: Hi\n    calls: [{$not: find}]'), 'Only $anyOf chooses between calls.'],
     [oneTest('ask: Hi\n    calls:'), '"calls" must be a list'],
+    ['server:\n  command: node\n  evn: {A: b}\ntests: []', 's.yaml:3: There is no key "evn" in "server".'],
+    ['server:\n  command: node\n  isolate: true\ntests: []', 'There is no key "isolate" in "server".'],
+    ['server: node s.js\ntests: []', '"server" must be a list of words'],
+    // Each of these would hold for every text.
+    [oneTest('ask: Hi\n    answer: {$not: {contains: x}}'), 'Did you mean $contains?'],
+    [
+      oneTest('ask: Hi\n    answer: {$not: {$contains: milk, eggs}}'),
+      `can't have "eggs". Put the text in quotes.`,
+    ],
+    [oneTest('ask: Hi\n    answer: {$not: {$contains: [a, b]}}'), '$contains takes one text here.'],
+    [oneTest('ask: Hi\n    answer: {$not: [a, b]}'), 'For a choice of texts, use $anyOf.'],
+    [oneTest('call: find\n    result: {text: {$absent: false}}'), `can't have "$absent".`],
+    [oneTest('ask: Hi\n    answer:\n      $not:'), 's.yaml:4: "$not" is empty.'],
   ];
   test.each(ofShape)('%j', (source, message) => {
     expect(() => parseSuite('s.yaml', source)).toThrow(message);
@@ -112,6 +137,8 @@ describe('a mistake is found, with its line', () => {
       oneTest('ask: Close issue #12 now'),
       's.yaml:2: YAML reads the rest of this line, from #, as a comment.',
     ],
+    [oneTest('ask: Post it to #general'), 's.yaml:2: YAML reads the rest of this line'],
+    [oneTest('call: post\n    args:\n      channel: #general\n      n: 1'), 's.yaml:4: YAML reads the rest'],
     [oneTest('ask: Note: this'), 'put text that holds ": " in quotes'],
     [oneTest('ask: Hi\n    ask: Ho'), 's.yaml:3: "ask" is given twice.'],
     [oneTest('call: find\n  - call: find'), 's.yaml:3: The test on line 2 is also named "find".'],
@@ -141,6 +168,7 @@ test('the JSON Schema has the keys that the program reads, and takes our own sui
   const { stepKey, stepKeys, test: ofTest, expectedObject } = schema.definitions;
   expect(Object.keys(schema.properties).sort()).toEqual([...FILE_KEYS].sort());
   expect([...Object.keys(ofTest.properties), ...stepKey.enum].sort()).toEqual([...TEST_KEYS].sort());
+  expect(Object.keys(schema.properties.server.anyOf[1].properties).sort()).toEqual([...SERVER_KEYS].sort());
   expect(Object.keys(stepKeys.properties)).toEqual(stepKey.enum);
   expect(Object.keys(expectedObject.properties)).toEqual(OPERATORS);
 

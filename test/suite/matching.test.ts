@@ -61,10 +61,11 @@ const SCHEMA = {
   $defs: { patch: { type: 'object', properties: { zip: { type: 'string' } } } },
 };
 
-function type(source: string, isPattern = true) {
+function type(source: string, isPattern = true, isResult = false) {
   const faults = [];
   const value = typed(parseYaml('s.yaml', source), rootOf(SCHEMA), {
     isPattern,
+    isResult,
     onFault: (_, fault) => faults.push(fault),
   });
   return faults.length > 0 ? faults : value;
@@ -90,8 +91,24 @@ test.each([
   ['cuont: 1', ['has no parameter "cuont". Did you mean count?']],
   ['patch: {zipp: {$absent: true}}', ['has no parameter "patch.zipp". Did you mean zip?']],
   ['state: {$not: clsoed}', ['takes "open" | "closed" for state, not "clsoed". Did you mean closed?']],
+  ['id: {$not: {contains: a}}', ['takes string for id, not an object with "contains".']],
+  ['id: {$not: [a, b]}', ['takes string for id, not a list.']],
+  ['id: {$not: {$contains: [a, b]}}', ['takes string for id, not what this $contains needs.']],
+  ['id: {$not: {$min: 1}}', ['takes string for id, not what this $min needs.']],
+  ['tags: {$not: {$matches: a}}', [expect.stringContaining('for tags, not what this $matches needs.')]],
 ])('%s is typed by the schema', (source, expected) => {
   expect(type(source)).toEqual(expected);
+});
+
+test.each([
+  ['extra: 1', { extra: 1 }],
+  ['password: {$absent: true}', { password: { $absent: true } }],
+  ['extra: {$not: 1, $absent: false}', { extra: { $not: 1, $absent: false } }],
+  ['cuont: {$not: 0}', ['has no output field "cuont". Did you mean count?']],
+  ['state: {$not: clsoed}', ['returns "open" | "closed" for state, not "clsoed". Did you mean closed?']],
+  ['state: {$not: [open, closed]}', ['returns "open" | "closed" for state, not a list.']],
+])('in a result, %s is a mistake only if it could never fail', (source, expected) => {
+  expect(type(source, true, true)).toEqual(expected);
 });
 
 test('a direct call may send a wrong value and $ keys, and never a rounded number', () => {

@@ -41,7 +41,7 @@ serve('received.jsonl', { name: 'notes', instructions: 'Search before you answer
     },
   },
   delete_note: { inputSchema: byId, annotations: { destructiveHint: true }, run: () => text('Deleted') },
-  echo: { run: (args) => text(JSON.stringify({ ...args, folder: process.cwd(), token: process.env.NOTES_TOKEN })) },
+  echo: { run: (args) => text(JSON.stringify({ ...args, folder: process.cwd(), token: process.env.NOTES_TOKEN, argument: process.argv[2] })) },
   refuse: { run() { throw { code: -32602, message: 'Invalid params' }; } },
 } });
 `;

@@ -240,7 +240,10 @@ test('recordings and reports hold no secret and no local path, and replay in ano
   );
   const api = await scriptedModel({ where: [call('echo', { path: join(notes.folder, 'a.txt') })] });
   const token = 'notes-token-1234';
-  const { stdout } = await notes.run([...RECORD, '--html', 'r.html'], { ...api.env, NOTES_TOKEN: token });
+  // /save-test names a variable like this for a secret that has no name of its own.
+  notes.edit('mcp-chat.test.yaml', 'notes.mjs]', `notes.mjs, "\${ARGUMENT_2}"]`);
+  const env = { ...api.env, NOTES_TOKEN: token, ARGUMENT_2: 'ghp_made_up' };
+  const { stdout } = await notes.run([...RECORD, '--html', 'r.html'], env);
   const files = notes.recordings().filter((name) => name.endsWith('.json'));
   expect(files).toEqual([expect.stringMatching(/^n-c-de_\w{8}\.json$/), expect.stringMatching(/^tools/)]);
   const written = [
@@ -248,11 +251,13 @@ test('recordings and reports hold no secret and no local path, and replay in ano
     notes.read('r.html'),
     ...files.map((name) => notes.read(join(RECORDINGS, name))),
   ].join();
-  for (const text of [token, api.key, notes.folder]) expect(written).not.toContain(text);
+  for (const text of [token, env.ARGUMENT_2, api.key, notes.folder]) expect(written).not.toContain(text);
 
   const elsewhere = project();
   cpSync(notes.folder, elsewhere.folder, { recursive: true });
-  expect((await elsewhere.report([], { NOTES_TOKEN: 'another-token' })).statuses[0]).toBe('passed');
+  expect(
+    (await elsewhere.report([], { NOTES_TOKEN: 'another-token', ARGUMENT_2: 'ghp_another' })).statuses[0],
+  ).toBe('passed');
   expect(elsewhere.calls().at(-2).arguments).toEqual({ path: join(elsewhere.folder, 'a.txt') });
 });
 

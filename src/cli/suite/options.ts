@@ -1,6 +1,5 @@
 import { DEFAULTS } from '../../base/defaults.ts';
 import { McpChatError } from '../../base/errors.ts';
-import { isObject } from '../../base/json.ts';
 import { Secrets } from '../../base/secrets.ts';
 import { claudeModel } from '../../chat/model.ts';
 import { findCredentials, HOW_TO_SET_A_KEY } from '../../config/credentials.ts';
@@ -9,6 +8,7 @@ import type { ServerSpec } from '../../config/server-spec.ts';
 import type { ServerEvent } from '../../mcp/options.ts';
 import { asksOf, type Suite } from '../../suite/file/types.ts';
 import { Scrubber } from '../../suite/recordings/scrubber.ts';
+import { secretsOfVariables } from '../../suite/recordings/secret-values.ts';
 import { selectTests } from '../../suite/run.ts';
 import type { AskSettings, RunOptions } from '../../suite/trials/options.ts';
 import type { CommandContext } from '../context/context.ts';
@@ -20,7 +20,8 @@ export async function runOptions(suite: Suite, context: CommandContext): Promise
   const { options } = invocation;
   const asksQuestions = selectTests(suite, options.only).some((test) => asksOf(test).length > 0);
   const specs = prepared.specs.length > 0 ? prepared.specs : [await serverOf(suite, context)];
-  const secrets = [...prepared.secrets, ...specs.flatMap(secretsOf)];
+  const fromVariables = secretsOfVariables(suite.server?.entry ?? {}, prepared.settings.merged);
+  const secrets = [...prepared.secrets, ...specs.flatMap(secretsOf), ...fromVariables];
   for (const secret of secrets) prepared.trace?.hide(secret);
 
   // Every job's server has the same faults, and one warning for each is enough.
@@ -82,14 +83,8 @@ async function serverOf({ server, path, folder }: Suite, context: CommandContext
     const message = `${path} names no server. Add a line such as "server: [node, server.js]", or give one here, after --.`;
     throw new McpChatError('usage', message);
   }
-  if (server.scalar)
-    throw server.error('"server" must be a list of words, such as [node, server.js], or an object.');
-  // A number keeps its source text, so that an argument such as 3.10 stays as it was typed.
-  const data = server.toData(({ text, value }) => (typeof value === 'number' ? text : value));
-  const [command, ...args] = Array.isArray(data) ? data : [];
   const { specFromData } = await import('../../config/hosts/plain-entry.ts');
-  const entry = isObject(data) ? data : { command, args };
-  const spec = await specFromData(entry, {
+  const spec = await specFromData(server.entry, {
     settings,
     folder,
     cleanEnv: options.cleanEnv,

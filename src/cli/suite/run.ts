@@ -31,10 +31,12 @@ export async function runAndReport(path: string, context: CommandContext): Promi
   const settings = await runOptions(suite, context);
   const progress = new ProgressView(path, settings.models.length > 1, context);
   const ran = await runSuite(suite, { ...settings, emit: progress.show }).finally(() => progress.stop());
-  const report = { ...ran, baseline, hints: hintsFor(ran, options) };
+  const { error } = ran;
+  const scrubbed = error && new McpChatError(error.code, settings.scrubber.text(error.message), error);
+  const report = { ...ran, error: scrubbed, baseline, hints: hintsFor(ran, options) };
 
   await print(report, context);
-  if (report.error) context.serverOutput.showError(report.error);
+  if (error) context.serverOutput.showError(error);
   await writeFiles(report, context);
   return exitCodeOf(report, options.strict === true);
 }

@@ -3,7 +3,7 @@ import { didYouMean, excerpt } from '../../base/text.ts';
 import { isOperator, OPERATORS, toRegExp } from '../matching/operators.ts';
 import type { Entry } from './entry.ts';
 
-/** Returns an expected value, having made sure that each operator in it is known and is used rightly. */
+/** Returns an expected value, having made sure that each operator in it is known and is used correctly. */
 export function checkedPattern(entry: Entry): Entry {
   const { content } = entry;
   if (Array.isArray(content)) content.forEach(checkedPattern);
@@ -13,6 +13,32 @@ export function checkedPattern(entry: Entry): Entry {
     else checkedPattern(member);
   }
   return entry;
+}
+
+/** The same for a text. A list or a key can never match one, so under `$not` the test could never fail. */
+export function checkedTextPattern(entry: Entry): Entry {
+  checkedPattern(entry);
+  checkFitsText(entry);
+  return entry;
+}
+
+function checkFitsText(entry: Entry): void {
+  const { content, scalar, label } = entry;
+  if (scalar?.value === null && scalar.text === '') throw entry.error(`${label} is empty.`);
+  if (scalar) return;
+  if (!(content instanceof Map) || content.size === 0) {
+    throw entry.error(`${label} is compared with text. For a choice of texts, use $anyOf.`);
+  }
+  for (const [key, operand] of content) {
+    if (key === '$not') checkFitsText(operand);
+    else if (key === '$anyOf') operand.items().forEach(checkFitsText);
+    else if (!['$contains', '$matches'].includes(key)) {
+      const hint = isOperator(key) ? '' : didYouMean(`$${key}`, OPERATORS) || ' Put the text in quotes.';
+      throw operand.error(`${label} is compared with text, so it can't have ${operand.label}.${hint}`);
+    } else if (!operand.scalar) {
+      throw operand.error('$contains takes one text here. For several, use $matches: "one|other".');
+    }
+  }
 }
 
 export function choicesIn(operand: Entry): Entry[] {

@@ -2,6 +2,7 @@ import { dirname, resolve } from 'node:path';
 import { excerpt } from '../../base/text.ts';
 import { readTextFile } from '../../config/text-file.ts';
 import type { Entry } from './entry.ts';
+import { readServer } from './server.ts';
 import { readStep, refuseKeys, STEP_KEYS } from './steps.ts';
 import { asksOf, type Suite, type Test } from './types.ts';
 import { parseYaml } from './yaml.ts';
@@ -14,21 +15,9 @@ const DEFAULT_PASS_RATE = 0.7;
 const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
 const SHARED_KEYS = ['passRate', 'ignore'] as const;
 export const TEST_KEYS = ['name', 'steps', ...SHARED_KEYS, ...STEP_KEYS] as const;
-export const FILE_KEYS = [
-  ...([
-    '$schema',
-    'version',
-    'server',
-    'tests',
-    'model',
-    'system',
-    'effort',
-    'maxTurns',
-    'maxTokens',
-  ] as const),
-  ...(['approve', 'isolate', 'jobs'] as const),
-  ...SHARED_KEYS,
-];
+const MODEL_KEYS = ['model', 'system', 'effort', 'maxTurns', 'maxTokens'] as const;
+const RUN_KEYS = ['server', 'approve', 'isolate', 'jobs'] as const;
+export const FILE_KEYS = ['$schema', 'version', 'tests', ...RUN_KEYS, ...MODEL_KEYS, ...SHARED_KEYS] as const;
 
 type Shared = Pick<Test, 'passRate' | 'ignore'>;
 
@@ -47,11 +36,11 @@ export function parseSuite(path: string, source: string): Suite {
   const shared = readShared(fields, { passRate: DEFAULT_PASS_RATE, ignore: [] });
   const entries = fields.tests.scalar?.value === null ? [] : fields.tests.items();
   const tests = entries.map((entry) => readTest(entry, shared));
-  refuseNamesakes(tests, entries);
+  refuseRepeatedNames(tests, entries);
   return {
     path,
     folder: dirname(resolve(path)),
-    server: fields.server,
+    server: fields.server && readServer(fields.server),
     model: fields.model?.text(),
     system: fields.system && (fields.system.scalar?.text ?? fields.system.text()),
     effort: fields.effort && readEffort(fields.effort),
@@ -104,7 +93,7 @@ function readTest(entry: Entry, outer: Shared): Test<Entry> {
   return { ...test, name: name.trim() };
 }
 
-function refuseNamesakes(tests: Test<Entry>[], entries: Entry[]): void {
+function refuseRepeatedNames(tests: Test<Entry>[], entries: Entry[]): void {
   const lines = new Map<string, number>();
   for (const [index, { name, line }] of tests.entries()) {
     const earlier = lines.get(name);

@@ -1,6 +1,6 @@
 import { yamlValue } from '../matching/typing.ts';
 import type { Entry } from './entry.ts';
-import { checkedPattern, choicesIn } from './operators.ts';
+import { checkedPattern, checkedTextPattern, choicesIn } from './operators.ts';
 import type { AskStep, CallPattern, CallStep, Step } from './types.ts';
 
 const CALL_KEYS = ['call', 'args', 'result'] as const;
@@ -36,7 +36,7 @@ function readCall(call: Entry, { args, result }: Fields): CallStep<Entry> {
     kind: 'call',
     tool: call.text(),
     args: argumentsIn(args),
-    text: text && checkedPattern(text),
+    text: text && checkedTextPattern(text),
     data: data && checkedPattern(data),
     isError: isError?.flag() ?? false,
   };
@@ -53,7 +53,7 @@ function readAsk(ask: Entry, fields: Fields): AskStep<Entry> {
     ordered: ordered?.flag() ?? false,
     never: never?.texts() ?? [],
     maxCalls: maxCalls?.wholeNumber(0),
-    answer: answer && checkedPattern(answer),
+    answer: answer && checkedTextPattern(answer),
     dry: dry?.flag() ?? false,
     stubs: new Map(Array.from(stubs?.members() ?? [], ([tool, stub]) => [tool, stubText(stub)])),
   };

@@ -1,5 +1,6 @@
 import type { ModelSettings } from '../../claude/request.ts';
 import type { Entry } from './entry.ts';
+import type { SuiteServer } from './server.ts';
 
 // docs/testing-a-server.md and mcp-chat.test.schema.json describe this format.
 
@@ -8,7 +9,7 @@ export interface Suite {
   path: string;
   /** The absolute path of the folder that holds it. */
   folder: string;
-  server?: Entry;
+  server?: SuiteServer;
   model?: string;
   system?: string;
   effort?: ModelSettings['effort'];

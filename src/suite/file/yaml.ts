@@ -1,4 +1,13 @@
-import { isAlias, isMap, isScalar, isSeq, LineCounter, type ParsedNode, parseDocument } from 'yaml';
+import {
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type ParsedNode,
+  parseDocument,
+  type Range,
+} from 'yaml';
 import { McpChatError } from '../../base/errors.ts';
 import { MAX_DEPTH } from '../../base/json.ts';
 import { excerpt, formatNumber } from '../../base/text.ts';
@@ -14,8 +23,13 @@ const HINTS: Record<string, string> = {
   BAD_ALIAS: 'Put a glob that starts with * in quotes.',
 };
 
+const CUT_BY_COMMENT =
+  'YAML reads the rest of this line, from #, as a comment. Put the text in quotes or, if it is a comment, a space after the #.';
+
 /** Parses YAML into entries that know their lines, with aliases and `<<` resolved. */
-export function parseYaml(path: string, source: string): Entry {
+export function parseYaml(path: string, text: string): Entry {
+  // In YAML a lone CR ends a line, but the library would let a comment run on past it.
+  const source = text.replace(/\r(?!\n)/g, '\n');
   const lineCounter = new LineCounter();
   // The library's own check for repeated keys takes quadratic time.
   const document = parseDocument(source, { lineCounter, prettyErrors: false, uniqueKeys: false });
@@ -59,12 +73,7 @@ export function parseYaml(path: string, source: string): Entry {
       throw errorAt(offset, `There is no anchor &${excerpt(node.source, 80)} above. ${HINTS.BAD_ALIAS}`);
     }
     if (isScalar(node)) {
-      if (node.type === 'PLAIN' && /^[ \t]+#\d/.test(source.slice(node.range[1], node.range[2]))) {
-        throw errorAt(
-          offset,
-          'YAML reads the rest of this line, from #, as a comment. Put the text in quotes.',
-        );
-      }
+      if (node.type === 'PLAIN' && isCutByComment(source, node.range, label)) throw errorAt(offset, CUT_BY_COMMENT);
       return toScalar(node.source, node.value);
     }
     const entryOf = (child: ParsedNode | null, at: ParsedNode, name: string): Entry =>
@@ -83,6 +92,14 @@ export function parseYaml(path: string, source: string): Entry {
   }
 
   return new Entry(contentOf(document.contents, 'the file', 0), path, 1, 'the file');
+}
+
+/** Whether what follows a value looks like a part of it, as in `Close issue #12` or `channel: #general`. */
+function isCutByComment(source: string, [start, end]: Range, label: string): boolean {
+  const isProse = label === '"ask"' || source.slice(start, end).includes(' ');
+  const next = start === end ? /[ \t]*#[^\s#]/y : isProse ? /[ \t]+#\d| #[^\s#]/y : /[ \t]+#\d/y;
+  next.lastIndex = end;
+  return next.test(source);
 }
 
 function toScalar(text: string, value: unknown): Scalar {

@@ -5,9 +5,8 @@ import { toolMatcher } from '../../chat/globs.ts';
 import { fullName, type Owned } from '../../mcp/catalog.ts';
 import type { Entry } from '../file/entry.ts';
 import type { AskStep, CallPattern, CallStep, Test } from '../file/types.ts';
-import { rootOf, typed } from './typing.ts';
+import { rootOf, type Typing, typed } from './typing.ts';
 
-const TEXT = { type: 'string' };
 const ANYTHING = {};
 
 /** Binds tests to the tools that the servers have today. One that can't be bound must not run. */
@@ -50,15 +49,13 @@ export class Binder {
 
   #call(step: CallStep<Entry>): CallStep {
     const tool = this.#find(step.tool);
-    // A result may be checked for a field that its schema does not declare, so its keys are not looked up.
-    const data = step.data && this.#typed(step.data, tool?.item.outputSchema ?? ANYTHING, true);
-    const args = step.args && tool && this.#typed(step.args, tool.item.inputSchema, false, tool.label);
+    if (!tool) return step;
     return {
       ...step,
-      tool: tool?.label ?? step.tool,
-      args,
-      data,
-      text: step.text && this.#typed(step.text, TEXT, true),
+      tool: tool.label,
+      args: this.#typed(step.args, tool, { isPattern: false }),
+      data: this.#typed(step.data, tool, { isPattern: true, isResult: true }),
+      text: asText(step.text),
     };
   }
 
@@ -67,7 +64,7 @@ export class Binder {
       ...step,
       calls: step.calls?.map((choices) => choices.map((choice) => this.#expectedCall(choice))),
       never: [...new Set(step.never.flatMap((glob) => this.#forbidden(glob)))],
-      answer: step.answer && this.#typed(step.answer, TEXT, true),
+      answer: asText(step.answer),
       stubs: new Map(Array.from(step.stubs, ([name, text]) => [this.#find(name)?.label ?? name, text])),
     };
   }
@@ -77,7 +74,7 @@ export class Binder {
     if (!tool) return { tool: name };
     if (!this.#offered.has(tool.label))
       this.#faults.push(`The model is not offered ${name}, so it can't call it.`);
-    return { tool: tool.label, args: args && this.#typed(args, tool.item.inputSchema, true, tool.label) };
+    return { tool: tool.label, args: this.#typed(args, tool, { isPattern: true }) };
   }
 
   #forbidden(glob: string): string[] {
@@ -97,17 +94,22 @@ export class Binder {
     return found;
   }
 
-  /** With `tool`, each key and value that the schema does not have is a fault. */
-  #typed(entry: Entry, schema: Record<string, unknown>, isPattern: boolean, tool?: string): unknown {
+  #typed(entry: Entry | undefined, { item, label }: Owned<Tool>, typing: Typing): unknown {
+    if (!entry) return undefined;
+    const schema = typing.isResult ? (item.outputSchema ?? ANYTHING) : item.inputSchema;
     const onFault = ({ line }: Entry, fault: string): void => {
-      if (tool !== undefined) this.#faults.push(`Line ${line}: ${tool} ${fault}`);
+      this.#faults.push(`Line ${line}: ${label} ${fault}`);
     };
     try {
-      return typed(entry, rootOf(schema), { isPattern, onFault });
+      return typed(entry, rootOf(schema), { ...typing, onFault });
     } catch (error) {
       if (!(error instanceof McpChatError)) throw error;
       this.#faults.push(`Line ${entry.line}: ${error.message}`);
       return undefined;
     }
   }
+}
+
+function asText(pattern: Entry | undefined): unknown {
+  return pattern?.toData(({ text }) => text);
 }

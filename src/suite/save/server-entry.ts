@@ -2,11 +2,8 @@ import { isAbsolute, relative, resolve, sep } from 'node:path';
 import type { JsonObject } from '../../base/json.ts';
 import type { Secrets } from '../../base/secrets.ts';
 import type { Environment } from '../../config/environment.ts';
-import { looksSecret } from '../../config/secrets.ts';
 import type { HttpSpec, ServerSpec, StdioSpec } from '../../config/server-spec.ts';
-
-/** A long run of letters and digits, as keys and tokens have and words and file names don't. */
-const TOKEN = /(?<![a-z\d])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{20}|^(sk|pk|rk|ghp|gho|glpat|xox[a-z])[-_]/i;
+import { mayBeSecret } from '../recordings/secret-values.ts';
 
 /** Writes a server as a suite's `server`. Whatever may be a secret becomes a variable, to be set at each run. */
 export class ServerEntry {
@@ -68,11 +65,7 @@ export class ServerEntry {
 
   #safe(name: string, value: string): string {
     const portable = this.#portable(value);
-    const isSecret =
-      looksSecret(name, value) ||
-      TOKEN.test(portable) ||
-      /\b(bearer|basic) \S|(key|token|secret|password)\s*[=:]\s*\S/i.test(value) ||
-      this.#secrets.hide(value) !== value;
+    const isSecret = mayBeSecret(name, portable) || this.#secrets.hide(value) !== value;
     return isSecret && value !== '' ? this.#variable(name, value) : portable;
   }
 

@@ -12,6 +12,6 @@ export interface RunContext extends RunOptions {
   aliases: Map<string, string>;
   /** The labels of the tools that may run although the chat would ask first. */
   approved: Set<string>;
-  /** Gives each warning once. */
+  /** Shows each warning once. */
   warn(warning: Advised): void;
 }

@@ -4,7 +4,7 @@ import { toReasons } from '../matching/failures.ts';
 import type { Status, TestResult } from '../reports/report.ts';
 import { hasFailed, hasPassed, type PassRule, trialsWanted } from './pass-rule.ts';
 import type { Tally } from './statistics.ts';
-import type { Trial } from './trial.ts';
+import type { TrialResult } from './trial.ts';
 
 /** A trial that the API fails is run again. After this many, the test is incomplete. */
 const MAX_LOST_TRIALS = 2;
@@ -12,7 +12,7 @@ const MAX_LOST_TRIALS = 2;
 /** The trials of one test with one model, and the verdict that they add up to. */
 export class LiveTrials {
   /** Those that count, in the order in which they finished. */
-  readonly trials: Trial[] = [];
+  readonly trials: TrialResult[] = [];
   readonly #rule: PassRule;
   readonly #apiErrors: McpChatError[] = [];
   readonly #tally: Tally = { passed: 0, total: 0 };
@@ -29,7 +29,7 @@ export class LiveTrials {
     return trialsWanted(this.#tally, this.#rule);
   }
 
-  add(trial: Trial): void {
+  add(trial: TrialResult): void {
     this.#usage = addUsage(this.#usage, trial.usage);
     if (trial.apiError) {
       this.#apiErrors.push(trial.apiError);

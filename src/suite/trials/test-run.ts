@@ -10,7 +10,7 @@ import type { TestResult, Transcript } from '../reports/report.ts';
 import type { RunContext } from './context.ts';
 import { LiveTrials } from './live-trials.ts';
 import type { Scheduled } from './schedule.ts';
-import { Trial } from './trial.ts';
+import { Trial, type TrialResult } from './trial.ts';
 
 /** One test with one model, from its first trial to its result. */
 export class TestRun implements Scheduled {
@@ -127,7 +127,7 @@ export class TestRun implements Scheduled {
     };
   }
 
-  #transcriptOf({ steps }: Trial, failures: Failure[]): Transcript[] {
+  #transcriptOf({ steps }: TrialResult, failures: Failure[]): Transcript[] {
     const { keepTranscripts, scrubber } = this.#context;
     return keepTranscripts ? [{ steps, reasons: toReasons(failures, 1, scrubber.text) }] : [];
   }

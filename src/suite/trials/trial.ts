@@ -28,13 +28,21 @@ export interface Answerer {
   isHalted?(): boolean;
 }
 
-/** One pass through a test's steps, on one job's servers. It ends at the first step that fails. */
-export class Trial {
-  readonly failures: Failure[] = [];
-  readonly steps: Transcript['steps'] = [];
-  calls = 0;
+export interface TrialResult {
+  failures: Failure[];
+  /** Kept only for a recording or a transcript. */
+  steps: Transcript['steps'];
+  calls: number;
+  usage: Usage;
+  /** The chat turns it on by itself if the tools don't fit in a request. */
+  usedToolSearch: boolean;
   /** Set if the API failed, in which case the trial shows nothing. */
   apiError?: McpChatError;
+}
+
+/** One pass through a test's steps, on one job's servers. It ends at the first step that fails. */
+export class Trial {
+  readonly #result: Omit<TrialResult, 'usage' | 'usedToolSearch'> = { failures: [], steps: [], calls: 0 };
   readonly #servers: Server[];
   readonly #answerer: Answerer;
   readonly #context: RunContext;
@@ -47,23 +55,17 @@ export class Trial {
     this.#context = context;
   }
 
-  get usage(): Usage {
-    return this.#chat?.usage ?? NO_USAGE;
-  }
-
-  /** The chat turns it on by itself if the tools don't fit in a request. */
-  get usedToolSearch(): boolean {
-    return this.#chat?.toolSearch === true;
-  }
-
-  async run({ steps }: Test): Promise<this> {
+  async run({ steps }: Test): Promise<TrialResult> {
     for (const [index, step] of steps.entries()) {
       const failures = await (step.kind === 'call' ? this.#call(step) : this.#ask(step));
       const prefix = steps.length > 1 ? `Step ${index + 1}: ` : '';
-      this.failures.push(...failures.map((failure) => ({ ...failure, claim: prefix + failure.claim })));
-      if (failures.length > 0 || this.apiError || this.#answerer.isHalted?.()) break;
+      this.#result.failures.push(
+        ...failures.map((failure) => ({ ...failure, claim: prefix + failure.claim })),
+      );
+      if (failures.length > 0 || this.#result.apiError || this.#answerer.isHalted?.()) break;
     }
-    return this;
+    const { usage = NO_USAGE, toolSearch = false } = this.#chat ?? {};
+    return { ...this.#result, usage, usedToolSearch: toolSearch };
   }
 
   async #call(step: CallStep): Promise<Failure[]> {
@@ -86,7 +88,7 @@ export class Trial {
         { ...forModel(ending, settings.maxResultChars), ending, denied: false },
         scrubber,
       );
-      this.steps.push({ tool: step.tool, args: scrubber.object(args), result });
+      this.#result.steps.push({ tool: step.tool, args: scrubber.object(args), result });
     }
     return judgeCall(step, ending);
   }
@@ -98,13 +100,13 @@ export class Trial {
     const result = await this.#chat.send(textQuery(step.question), signal, { dryRun: step.dry });
     const report = this.#chat.lastReport;
     if (report?.error?.code === 'cancelled' || report?.error?.code === 'internal') throw report.error;
-    if (report?.error?.code === 'api') this.apiError = report.error;
+    if (report?.error?.code === 'api') this.#result.apiError = report.error;
     if (report && (keepTranscripts || live?.mode === 'record'))
-      this.steps.push(captureQuestion(report, scrubber));
+      this.#result.steps.push(captureQuestion(report, scrubber));
 
     // Searching for tools and reading links are our own business, and not what a test is about.
     const calls = (report?.steps ?? []).flatMap(callsOf).filter(({ isOwn }) => !isOwn);
-    this.calls += calls.length;
+    this.#result.calls += calls.length;
     return judgeAsk(step, calls, result);
   }
 
