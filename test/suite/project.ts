@@ -1,7 +1,8 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { type RunOptions, run, scratchFolder, standIn, start } from '../support/cli.ts';
+import { type RunOptions, scratchFolder, standIn, start } from '../support/cli.ts';
 import { type ApiOptions, type ApiRequest, lastResults, resultText, say } from '../support/stand-in-api.ts';
+import { runInProcess } from './in-process.ts';
 
 const RUNTIME = new URL('../support/servers/scripted.mjs', import.meta.url).href;
 
@@ -72,11 +73,12 @@ export function project(suite?: string) {
         read(name).replace(before, () => after),
       );
     },
-    run: (args: string[] = [], env?: RunOptions['env']) => run(['test', ...args], { cwd: folder, env }),
+    run: (args: string[] = [], env?: RunOptions['env']) => runInProcess(['test', ...args], folder, env),
+    /** Launches the built command. */
     start: (args: string[], env?: RunOptions['env']) => start(['test', ...args], { cwd: folder, env }),
     /** The JSON report, with the exit code. `tests` has the results by name. */
     async report(args: string[] = [], env?: RunOptions['env']) {
-      const { code, json, stderr } = await run(['test', '--json', ...args], { cwd: folder, env });
+      const { code, json, stderr } = await runInProcess(['test', '--json', ...args], folder, env);
       const report = json();
       const tests = Object.fromEntries((report.tests ?? []).map((test) => [test.name, test]));
       return { ...report, code, stderr, tests, statuses: report.tests?.map(({ status }) => status) };

@@ -76,7 +76,7 @@ test('a recording replays with no key, on the real server, with the ids of today
 
   const [requests, saved] = [api.requests.length, notes.read(`${RECORDINGS}/adds.json`)];
   notes.write('received.jsonl', '');
-  const replayed = await notes.run(['--strict'], { ANTHROPIC_BASE_URL: api.url });
+  const replayed = await notes.start(['--strict'], { ANTHROPIC_BASE_URL: api.url }).done;
   expect(replayed.stdout).toBe('✓ looks (replayed)\n✓ adds (replayed)\n✓ chats (replayed)\n\n3 passed.\n');
   expect(notes.calls().map(({ name }) => name)).toEqual(['find', 'add', 'read']);
   expect(saved).not.toContain(notes.calls()[2].arguments.id);
