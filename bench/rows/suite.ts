@@ -64,9 +64,15 @@ export const suite: Rows = {
     withApi(slowly, async (env) => {
       const live = ['--live', '--trials', '1'];
       const forty = { ...suiteOf(40, ...live, '--jobs', '8'), env };
-      const of = await interleave({ forty, one: { ...suiteOf(1, ...live), env } }, 3);
+      const one = { ...suiteOf(1, ...live), env };
+      const five = { ...suiteOf(5, ...live), env };
+      const of = await interleave({ forty, one, five }, 3);
       const work = 'Forty live tests in 8 jobs, each reply taking 1 s, × five runs of one test';
-      return [{ work, ...timeRatio(of('forty').ms, 5 * of('one').ms), must: 1.1 }];
+      return [
+        { work, ...timeRatio(of('forty').ms, 5 * of('one').ms), must: 1.1 },
+        // This one pays for one start only. Its replies alone take 11 s against 10, as the first request goes alone.
+        { work: 'The same, × one run of five tests in one job', ...timeRatio(of('forty').ms, of('five').ms) },
+      ];
     }),
 
   async 'suite-growth'() {
