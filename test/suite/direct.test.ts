@@ -2,7 +2,9 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT, run } from '../support/cli.ts';
 import { startMcp } from '../support/http-servers.ts';
-import { project, scriptedModel } from './project.ts';
+import { MACHINE, startProtected } from '../support/oauth-server.ts';
+import { call } from '../support/stand-in-api.ts';
+import { project, RECORDINGS, scriptedModel } from './project.ts';
 
 test('direct calls need no key; a pass takes one line, and a failure says what, and where', async () => {
   const notes = project(`tests:
@@ -127,6 +129,18 @@ tests:
   expect(statuses).toEqual(['passed', 'failed']);
   expect(tests.leaks.reasons).toEqual(['Expected the text to be "other", but got "[hidden]".']);
   expect(seen).toEqual(['Bearer open-sesame', 'Bearer open-sesame']);
+});
+
+test('an access token that comes back in a result stays out of the recording', async () => {
+  const { url, state } = await startProtected();
+  const notes = project('tests: [{name: who, ask: who, calls: [echo]}]');
+  const api = await scriptedModel({ who: [() => call('echo', { text: state.secrets[0] })] });
+  const login = ['--url', url, '--client-credentials', '--client-id', MACHINE.clientId];
+  const env = { ...api.env, MCP_CLIENT_SECRET: MACHINE.clientSecret };
+
+  expect((await notes.report(['--record', '--trials', '1', ...login], env)).statuses).toEqual(['passed']);
+  expect(notes.read(`${RECORDINGS}/who.json`)).toContain('[hidden]');
+  expect(notes.read(`${RECORDINGS}/who.json`)).not.toContain(state.secrets[0]);
 });
 
 test.each([

@@ -1,5 +1,4 @@
 import { vi } from 'vitest';
-import { main } from '../../src/cli/main.ts';
 import { cleanEnvironment, type RunOptions } from '../support/cli.ts';
 
 function capture(stream: NodeJS.WriteStream) {
@@ -14,6 +13,7 @@ function capture(stream: NodeJS.WriteStream) {
 
 /** Runs a command line in this process, which saves a launch. It borrows the folder and the output, so one at a time. */
 export async function runInProcess(args: string[], cwd: string, env?: RunOptions['env']) {
+  const { main } = await import('../../src/cli/main.ts');
   const before = { cwd: process.cwd(), env: process.env };
   const [stdout, stderr] = [capture(process.stdout), capture(process.stderr)];
   process.chdir(cwd);

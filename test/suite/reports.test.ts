@@ -45,7 +45,8 @@ test('the page has the same elements whatever a server says, and intervals only 
 
 test('the command prints one report and writes the others', async () => {
   const notes = project('tests: [{call: read, args: {id: first}, result: {text: Eggs}}]');
-  const { code, stdout } = await notes.start(['--markdown', '--junit', 'out/r.xml', '--html', 'out/r.html']).done;
+  const { code, stdout } = await notes.start(['--markdown', '--junit', 'out/r.xml', '--html', 'out/r.html'])
+    .done;
 
   expect([code, stdout]).toEqual([1, expect.stringMatching(/^## mcp-chat.test.yaml: 0 passed, 1 failed\n/)]);
   expect(notes.read('out/r.xml')).toContain('tests="1" failures="1"');

@@ -20,9 +20,13 @@ export async function runOptions(suite: Suite, context: CommandContext): Promise
   const { options } = invocation;
   const asksQuestions = selectTests(suite, options.only).some((test) => asksOf(test).length > 0);
   const specs = prepared.specs.length > 0 ? prepared.specs : [await serverOf(suite, context)];
+  const secrets = new Secrets();
+  function onSecret(secret: string): void {
+    secrets.add(secret);
+    prepared.trace?.hide(secret);
+  }
   const fromVariables = secretsOfVariables(suite.server?.entry ?? {}, prepared.settings.merged);
-  const secrets = [...prepared.secrets, ...specs.flatMap(secretsOf), ...fromVariables];
-  for (const secret of secrets) prepared.trace?.hide(secret);
+  for (const secret of [...prepared.secrets, ...specs.flatMap(secretsOf), ...fromVariables]) onSecret(secret);
 
   // Every job's server has the same faults, and one warning for each is enough.
   const reported = new Set<string>();
@@ -39,11 +43,11 @@ export async function runOptions(suite: Suite, context: CommandContext): Promise
     only: options.only,
     jobs: options.jobs,
     keepTranscripts: options.html !== undefined,
-    scrubber: new Scrubber(suite.folder, new Secrets(secrets)),
+    scrubber: new Scrubber(suite.folder, secrets),
     // A test must go the same way at a terminal as in CI, so a server's questions are declined.
     createServers: () =>
       specs.map((spec) =>
-        context.createServer(spec, { onEvent, elicit: undefined, followChanges: asksQuestions }),
+        context.createServer(spec, { onEvent, onSecret, elicit: undefined, followChanges: asksQuestions }),
       ),
     signal,
   };

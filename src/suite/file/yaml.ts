@@ -73,7 +73,8 @@ export function parseYaml(path: string, text: string): Entry {
       throw errorAt(offset, `There is no anchor &${excerpt(node.source, 80)} above. ${HINTS.BAD_ALIAS}`);
     }
     if (isScalar(node)) {
-      if (node.type === 'PLAIN' && isCutByComment(source, node.range, label)) throw errorAt(offset, CUT_BY_COMMENT);
+      if (node.type === 'PLAIN' && isCutByComment(source, node.range, label))
+        throw errorAt(offset, CUT_BY_COMMENT);
       return toScalar(node.source, node.value);
     }
     const entryOf = (child: ParsedNode | null, at: ParsedNode, name: string): Entry =>
