@@ -137,6 +137,17 @@ describe('a result', () => {
   });
 });
 
+test("--json keeps a 64-bit id's digits, beside an error too", async () => {
+  const result = `{"content":[],"isError":true,"structuredContent":${ROW}}`;
+  const { argv } = scriptedServer(`{ tools: { big: { run: (_, { id }) =>
+    (console.log('{"jsonrpc":"2.0","id":' + JSON.stringify(id) + ',"result":${result}}'), SILENT) } } }`);
+
+  const { code, stdout, json } = await run(['call', 'big', '--json', ...argv]);
+
+  expect(stdout).toContain('"id": 12345678901234567890,');
+  expect([code, json().error.code]).toEqual([1, 'tool_error']);
+});
+
 describe('files', () => {
   const contentsOf = (folder) =>
     Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), 'utf8')]));

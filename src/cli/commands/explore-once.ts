@@ -1,6 +1,9 @@
 import { McpChatError } from '../../base/errors.ts';
+import { isObject } from '../../base/json.ts';
 import { count } from '../../base/text.ts';
 import { AmbiguousName } from '../../mcp/catalog.ts';
+import { exactResultJson } from '../../mcp/repair/numbers.ts';
+import { escapeControls } from '../../terminal/sanitize.ts';
 import type { CommandContext } from '../context/context.ts';
 import { errorAsJson } from '../errors/describe.ts';
 import { EXIT_CODES } from '../errors/exit-codes.ts';
@@ -27,7 +30,13 @@ export async function subcommand(context: CommandContext): Promise<number> {
   const error = answer.error ?? incomplete ?? (options.strict ? await strictError(context) : undefined);
   const isText = !options.json && !(answer.bytes && context.terminal.isOutputPiped);
   if (isText) await showText(answer, explorer);
-  const exitCode = finish(context, { ...answer, text: undefined, error });
+  // JavaScript rounds a 64-bit id, so a result that holds one is printed from the server's own text.
+  const exactJson =
+    options.json &&
+    isObject(answer.json) &&
+    (await exactResultJson(answer.json, error && { error: errorAsJson(error) }));
+  if (exactJson) context.terminal.print(escapeControls(exactJson));
+  const exitCode = exactJson ? exitCodeOf(error) : finish(context, { ...answer, text: undefined, error });
   if (error) context.serverOutput.showError(error);
   return exitCode;
 }
@@ -41,6 +50,10 @@ export function finish(
   if (invocation.options.json) terminal.printJson(failure ? { ...json, error: failure } : json, 2);
   else if (bytes && terminal.isOutputPiped) terminal.printBytes(bytes);
   else if (text !== undefined) terminal.print(text);
+  return exitCodeOf(error);
+}
+
+function exitCodeOf(error: McpChatError | undefined): number {
   return error ? EXIT_CODES[error.code] : 0;
 }
 
