@@ -1,6 +1,7 @@
-import type { Call, FinishedCall } from '../../chat/calls.ts';
+import type { FinishedCall } from '../../chat/calls.ts';
 import type { Chat } from '../../chat/chat.ts';
 import type { LoopEvent } from '../../chat/events.ts';
+import type { Call } from '../../chat/resolve-call.ts';
 import { ReplyWriter } from '../../terminal/reply-writer.ts';
 import type { Stream } from '../../terminal/terminal.ts';
 import type { Text } from '../../terminal/text.ts';
