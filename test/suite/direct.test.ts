@@ -132,15 +132,15 @@ tests:
 });
 
 test('an access token that comes back in a result stays out of the recording', async () => {
-  const { url, state } = await startProtected();
+  const { url, secrets } = await startProtected();
   const notes = project('tests: [{name: who, ask: who, calls: [echo]}]');
-  const api = await scriptedModel({ who: [() => call('echo', { text: state.secrets[0] })] });
+  const api = await scriptedModel({ who: [() => call('echo', { text: secrets[0] })] });
   const login = ['--url', url, '--client-credentials', '--client-id', MACHINE.clientId];
   const env = { ...api.env, MCP_CLIENT_SECRET: MACHINE.clientSecret };
 
   expect((await notes.report(['--record', '--trials', '1', ...login], env)).statuses).toEqual(['passed']);
   expect(notes.read(`${RECORDINGS}/who.json`)).toContain('[hidden]');
-  expect(notes.read(`${RECORDINGS}/who.json`)).not.toContain(state.secrets[0]);
+  expect(notes.read(`${RECORDINGS}/who.json`)).not.toContain(secrets[0]);
 });
 
 test.each([
