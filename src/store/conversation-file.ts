@@ -52,11 +52,16 @@ export class ConversationFile {
   static async open(id: string, options: SaveOptions): Promise<ConversationFile> {
     const { readConversation } = await import('./conversation-reader.ts');
     const saved = await readConversation(conversationPath(options.home, id));
-    const { skippedLines, repairedParts } = saved;
+    const { skippedLines, repairedParts, redacted } = saved;
     if (skippedLines > 0)
       options.warn(`Skipped ${count(skippedLines, 'incomplete line')} of conversation ${id}.`);
     if (repairedParts > 0) {
       options.warn(`Left out ${count(repairedParts, 'damaged part')} of the results in conversation ${id}.`);
+    }
+    if (redacted > 0) {
+      options.warn(
+        `In ${count(redacted, 'exchange')} of conversation ${id}, the value of a header or a secret-looking variable was saved as [hidden]. The model now sees that in its place.`,
+      );
     }
     return new ConversationFile(id, options, saved);
   }
@@ -105,16 +110,17 @@ export class ConversationFile {
     const earlier = this.conversation.exchanges.slice(0, -1);
     const messages = withoutSecrets(exchange.messages, secrets);
     const summary = trim.summary && { ...trim.summary, text: secrets.hide(trim.summary.text) };
+    const hasNewTrim = trim !== (earlier.at(-1)?.trim ?? NO_TRIM);
+    const isRedacted =
+      !isDeepStrictEqual(messages, exchange.messages) || (hasNewTrim && summary?.text !== trim.summary?.text);
     const [id, after] = [newId(), this.#ids.at(-1) ?? null];
     this.#ids.push(id);
     return {
       ...{ type: 'exchange', id, after, time: new Date().toISOString() },
       ...{ query: secrets.hide(query), messages, thinking, contextTokens, isSummary },
       ...this.#totals(spent),
-      ...(!isDeepStrictEqual(messages, exchange.messages) && { redacted: true }),
-      ...(trim !== (earlier.at(-1)?.trim ?? NO_TRIM) && {
-        trim: { ...trim, summary, at: messagesOf(earlier).length },
-      }),
+      ...(isRedacted && { redacted: true }),
+      ...(hasNewTrim && { trim: { ...trim, summary, at: messagesOf(earlier).length } }),
       ...(links.length > 0 && {
         links: links.map(({ server, uri }) => ({ server, uri: secrets.hide(uri) })),
       }),

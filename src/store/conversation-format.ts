@@ -35,7 +35,7 @@ export interface ExchangeRecord extends Totals, Omit<Exchange, 'trim' | 'links'>
   /** Present if it changed. `at` is the number of messages before this exchange, as its writer saw history. */
   trim?: Exchange['trim'] & { at: number };
   calls?: JsonObject[];
-  /** Set if a credential was hidden in the messages. */
+  /** Set if a credential was hidden in the messages or in a new summary. */
   redacted?: true;
 }
 

@@ -15,6 +15,8 @@ export interface SavedConversation extends Resumed {
   calls: RestoredCall[];
   skippedLines: number;
   repairedParts: number;
+  /** How many exchanges have `[hidden]` in place of a credential. */
+  redacted: number;
 }
 
 interface SavedExchange {
@@ -25,6 +27,9 @@ interface SavedExchange {
   thinking: ThinkingMark;
   record: JsonObject;
 }
+
+const REDACTED_NOTE =
+  '[When this exchange was saved, text that may be a credential became "[hidden]". That is not its value.]';
 
 /** Reads a conversation's file. Anything in it may have been damaged or edited, so each field is checked. */
 export async function readConversation(path: string): Promise<SavedConversation> {
@@ -55,6 +60,7 @@ export async function readConversation(path: string): Promise<SavedConversation>
     ids: [...saved.keys()],
     calls: kept.flatMap(({ messages, record }) => restoreCalls(messages, record.calls)),
     skippedLines,
+    redacted: kept.filter(({ record }) => record.redacted).length,
     repairedParts: kept.reduce((sum, { repaired }) => sum + repaired, 0),
   };
 }
@@ -64,6 +70,7 @@ function readExchange(record: JsonObject): SavedExchange | undefined {
   const { from, context }: JsonObject = isObject(record.thinking) ? record.thinking : {};
   const read = readMessages(record.messages);
   if (!read || typeof id !== 'string' || typeof query !== 'string') return undefined;
+  if (record.redacted) read.messages[0]?.content.push({ type: 'text', text: REDACTED_NOTE });
   const thinking = isCount(from) && typeof context === 'string' ? { from, context } : NO_THINKING;
   return { id, query, ...read, thinking, record };
 }

@@ -58,6 +58,14 @@ test('a credential that a server echoes is not saved, and the conversation still
   expect(readFileSync(file.path, 'utf8')).not.toContain(TOKEN);
   expect((await send('Again')).outcome).toBe('answered');
   expect(allResults(api.requests.at(-1))[0]).toBe('It is [hidden]');
+  // The value may have been harmless, so neither the user nor the model is left to guess.
+  expect(file.warnings).toEqual([expect.stringMatching(/^In 1 exchange of .* saved as \[hidden\]/)]);
+  expect(outline(api.requests.at(-1))[1]).toContain('That is not its value.');
+
+  await file.reopen();
+
+  expect((await send('Once more')).outcome).toBe('answered');
+  expect(outline(api.requests.at(-1))).toContain('thinking');
 });
 
 test('usage covers the whole conversation, with what was refused or undone', async () => {
