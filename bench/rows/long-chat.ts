@@ -22,8 +22,10 @@ const RESULT_BYTES = 40_000;
 const WINDOW_BYTES = 200_000;
 /** As the stand-in counts them. */
 const BYTES_PER_TOKEN = 4;
-/** How many exchanges are timed at each end. */
+/** How many exchanges in a row are timed together. */
 const SPAN = 50;
+/** These load code and compile it, so timing them would flatter the later ones. */
+const WARM_UP = 30;
 
 type Census = Record<'bytes' | 'listeners' | 'timers', number>;
 
@@ -46,8 +48,8 @@ async function chatFor(exchanges: number, env: Record<string, string>): Promise<
   return { ...JSON.parse(readFileSync(file, 'utf8')), bytes: statSync(savedConversation(home)).size };
 }
 
-/** Holds a chat whose results overflow the window. Returns the client's CPU time at each answer, and its heap. */
-async function overflow(exchanges: number): Promise<{ cpuMs: number[]; heapBytes: number }> {
+/** Holds a chat whose results overflow the window. Returns the client's CPU time at each answer, and its memory. */
+async function overflow(exchanges: number): Promise<{ cpuMs: number[]; heapBytes: number; peakMB: number }> {
   let answers = 0;
   function script(request: ApiRequest): Reply {
     if (!request.tools) return say('The user asked for shouts, and got them.');
@@ -55,7 +57,8 @@ async function overflow(exchanges: number): Promise<{ cpuMs: number[]; heapBytes
   }
   const file = join(scratchFolder(), 'cost');
   const api = await startApi(script, { windowTokens: WINDOW_BYTES / BYTES_PER_TOKEN });
-  await runOnce({
+  const { peakMB } = await runOnce({
+    weigh: true,
     args: [
       '--expose-gc',
       '--require',
@@ -68,7 +71,7 @@ async function overflow(exchanges: number): Promise<{ cpuMs: number[]; heapBytes
     input: 'Shout\n'.repeat(exchanges),
     prints: `Answer ${exchanges}.`,
   }).finally(() => api.close());
-  return JSON.parse(readFileSync(file, 'utf8'));
+  return { ...JSON.parse(readFileSync(file, 'utf8')), peakMB };
 }
 
 async function fullWindow(): Promise<Figure[]> {
@@ -76,12 +79,21 @@ async function fullWindow(): Promise<Figure[]> {
   // The mean and not the median, so that the exchanges which make room count too.
   const meanMs = (from: number): number =>
     ((long.cpuMs[from + SPAN] ?? Number.NaN) - (long.cpuMs[from] ?? Number.NaN)) / SPAN;
+  // The cost rises until each summary and then falls, so the last exchanges may not be the costliest.
+  const worstMs = Math.max(...Array.from({ length: 500 - SPAN - WARM_UP }, (_, at) => meanMs(WARM_UP + at)));
   const inMB = ({ heapBytes }: { heapBytes: number }): string => `${(heapBytes / 1e6).toFixed(0)} MB`;
   return [
     {
-      work: '500 exchanges through a full window: CPU for one near the end, × one near the start',
-      ...timeRatio(meanMs(499 - SPAN), meanMs(10)),
+      work: '500 exchanges through a full window: CPU for the costliest 50 in a row, × 50 near the start',
+      ...timeRatio(worstMs, meanMs(WARM_UP)),
       must: 1.5,
+    },
+    {
+      work: '… peak memory for 500, × that for 50',
+      value: long.peakMB / short.peakMB,
+      unit: '×',
+      must: 12,
+      detail: `${short.peakMB.toFixed(0)} MB to ${long.peakMB.toFixed(0)} MB`,
     },
     {
       work: '… heap gained from 50 to 500, × the size of the results added',

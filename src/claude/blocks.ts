@@ -135,7 +135,7 @@ function capText(all: Block[], maxChars: number): { blocks: Block[]; charsLeftOu
     room = Math.max(0, room - block.text.length);
     charsLeftOut += block.text.length - kept.length;
     // A slice would keep the whole of a huge result in memory for as long as the conversation, so copy it.
-    return text(Buffer.from(kept).toString());
+    return text(kept.length < block.text.length ? Buffer.from(kept).toString() : kept.toWellFormed());
   });
   return { blocks: blocks.filter(isNotBlank), charsLeftOut };
 }

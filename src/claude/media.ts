@@ -63,6 +63,7 @@ export function withPlaceholders(
   block: Anthropic.ContentBlockParam,
   reasons: Map<object, string>,
 ): Anthropic.ContentBlockParam {
+  if (reasons.size === 0) return block;
   const replace = <Block extends { type: string }>(inner: Block): Block | Anthropic.TextBlockParam => {
     const reason = reasons.get(inner);
     return reason ? mediaPlaceholder(inner.type === 'image' ? 'image' : 'PDF', reason) : inner;

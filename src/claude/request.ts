@@ -115,14 +115,15 @@ function withUniqueIds(messages: Message[]): Message[] {
     role,
     content: content.map((block) => {
       if (block.type === 'tool_result') {
-        return { ...block, tool_use_id: unanswered.shift() ?? block.tool_use_id };
+        const id = unanswered.shift() ?? block.tool_use_id;
+        return id === block.tool_use_id ? block : { ...block, tool_use_id: id };
       }
       if (block.type !== 'tool_use') return block;
       let { id } = block;
       while (used.has(id)) id += `_${used.size}`;
       used.add(id);
       unanswered.push(id);
-      return { ...block, id };
+      return id === block.id ? block : { ...block, id };
     }),
   }));
 }

@@ -30,8 +30,8 @@ export interface SummaryPlan {
 
 /** Every change discards the prompt cache, so one step frees this share of the room. */
 const FREED = 0.5;
-/** Once what can't be left out takes this share, leaving out results would be needed for every query. */
-const CROWDED = 0.6;
+/** Once what can't be left out takes more than this share, only a summary can free that much. */
+const CROWDED = 1 - FREED;
 /** Our sizes are estimates, so only this share of the room counts as fitting. */
 const FITS = 0.9;
 /** If the refusal has no figures, we guess that this share of the request would have fitted. */
@@ -39,6 +39,8 @@ const GUESS = 0.75;
 
 /** Tools that take more than this share leave no room for a query and its results. */
 const TOOLS_FIT = 0.95;
+/** Tools that a search has found may take less, since they can be found again. */
+const FOUND_TOOLS_FIT = 0.6;
 /** The tool that searches takes about this much itself. */
 const MIN_SEARCHED_TOKENS = 300;
 /** A summary of less than this would be no shorter. */
@@ -92,7 +94,7 @@ function roomFor(
     room: isKnown ? fitting - fixed : size * GUESS,
     isKnown,
     toolsFit:
-      fixed < fitting * (search.isOn ? CROWDED : TOOLS_FIT) ||
+      fixed < fitting * (search.isOn ? FOUND_TOOLS_FIT : TOOLS_FIT) ||
       estimateTokens(input.tools) < MIN_SEARCHED_TOKENS,
   };
 }
