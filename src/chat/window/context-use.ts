@@ -45,11 +45,11 @@ export function contextUse(exchanges: readonly Exchange[], offer: Offer): Contex
 function* offerItems({ system, tools }: Offer): Generator<Item> {
   yield { kind: 'system', part: 'System prompt', label: 'The system prompt', tokens: estimateTokens(system) };
   for (const tool of tools.values()) {
-    const part = `Tools of ${isOwnTool(tool) ? OWN_SERVER : tool.server.name}`;
+    const server = isOwnTool(tool) ? OWN_SERVER : tool.server.name;
     yield {
       kind: 'tools',
-      part,
-      label: `The definition of ${tool.label}`,
+      part: `Tools of ${server}`,
+      label: `The definition of ${tool.label}, a tool of ${server}`,
       tokens: estimateTokens(tool.definition),
     };
   }
