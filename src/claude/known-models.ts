@@ -1,8 +1,5 @@
 import type Anthropic from '@anthropic-ai/sdk';
 
-/** When the prices below were last checked. */
-export const PRICES_DATE = 'December 2026';
-
 /** Dollars for a million tokens. */
 interface Price {
   input: number;
@@ -15,7 +12,7 @@ interface Price {
 const CACHE_WRITE_FACTOR = 1.25;
 const OPUS: Price = { input: 5, output: 25, cacheRead: 0.5 };
 
-// From @pydantic/genai-prices 0.1.13 and, for Sonnet 5.6, Anthropic's page on that model.
+// As of December 2026, from @pydantic/genai-prices 0.1.13 and, for Sonnet 5.6, Anthropic's page on that model.
 const PRICES = new Map<string, Price>([
   ['claude-sonnet-5-6', { input: 2, output: 10, cacheRead: 0.1 }],
   ['claude-sonnet-5-5', { input: 2, output: 10, cacheRead: 0.1 }],
