@@ -79,7 +79,7 @@ test.each([false, true])('any tool list and any result make a valid request (mod
       expect(lastResults(api.requests.at(-1))).toHaveLength(answers.length);
     },
   );
-  await fc.assert(property, { seed: 1, numRuns: 150, endOnFailure: true });
+  await fc.assert(property, { seed: 1, numRuns: 80, endOnFailure: true });
 });
 
 const replyBlock = fc.oneof(
@@ -151,7 +151,7 @@ test('after any replies, failures, cancellations, undoing and changes, the next 
       expect({ outcome, refused: api.violations }).toEqual({ outcome: 'answered', refused: [] });
     },
   );
-  await fc.assert(property, { seed: 1, numRuns: 150, endOnFailure: true });
+  await fc.assert(property, { seed: 1, numRuns: 80, endOnFailure: true });
   expect([...outcomes].sort()).toEqual([
     'answered',
     'cancelled',

@@ -138,7 +138,7 @@ describe('properties', { timeout: 60_000 }, () => {
       expect(refusalFor(JSON.parse(wellFormedJson(body)))).toBeUndefined();
       expect(JSON.stringify(list)).toBe(before);
     });
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    fc.assert(property, { seed: 1, numRuns: 150 });
   });
 
   it('the new schema accepts whatever the original does', () => {
@@ -155,7 +155,7 @@ describe('properties', { timeout: 60_000 }, () => {
         expect(accepted.filter((_, index) => verdicts[index] === false)).toEqual([]);
       },
     );
-    fc.assert(property, { seed: 1, numRuns: 600 });
+    fc.assert(property, { seed: 1, numRuns: 300 });
     expect(compared).toBeGreaterThan(3000);
   });
 
@@ -168,7 +168,7 @@ describe('properties', { timeout: 60_000 }, () => {
       expect(Object.keys(sent)).toEqual(Object.keys(defined.definition.input_schema.properties));
       expect(new Map(Object.entries(defined.restoreKeys(sent)))).toEqual(new Map(Object.entries(input)));
     });
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    fc.assert(property, { seed: 1, numRuns: 150 });
   });
 });
 

@@ -8,7 +8,8 @@ const ROUND = ['Ask', 'thinking', 'tool_use', 'tool_result'];
 const TOOLS_RAN = 'Tools had already run';
 const wantsTool = [text('Half'), toolUse('ping')];
 
-test.each([
+/** How the query ends, the reply that ends it, what the user is told, and what history keeps. */
+const ENDINGS = [
   ['answered', say('Answer'), 'Answer\n', [...ROUND, 'Answer']],
   [
     'cut off',
@@ -33,19 +34,26 @@ test.each([
   ['by an API error', { status: 400, message: 'No good' }, 'Error: The API answered 400 (No good', []],
   ['for an unknown reason', { content: wantsTool, stop_reason: 'pause_turn' }, 'stop_reason pause_turn', []],
   ['with a malformed call', { content: [toolUse('ping', [1])] }, 'reply is malformed', []],
-])('a query that ends %s', async (_, ending, notice, kept) => {
+];
+
+test('however a query ends, the user is told and the chat goes on', async () => {
   const server = scriptedServer(PING);
+  const round = { content: [thinking('Ping it.'), toolUse('ping')] };
+  // The unknown command marks the end of each case on stderr.
   const { code, stdout, stderr, requests } = await converse(
     ['--max-turns', '1', ...server.argv],
-    ['Before', 'Ask', 'After'],
-    [say('Fine'), { content: [thinking('Ping it.'), toolUse('ping')] }, ending, say('Still here')],
+    ENDINGS.flatMap(() => ['Before', 'Ask', 'After', 'clear', '/end-of-case']),
+    ENDINGS.flatMap(([, ending]) => [say('Fine'), round, ending, say('Still here')]),
   );
 
-  expect(stdout + stderr).toContain(notice);
-  expect(outline(requests[3])).toEqual(['Before', 'Fine', ...kept, 'After']);
-  expect(timesIn(stderr, TOOLS_RAN)).toBe(kept.length === 0 ? 1 : 0);
-  expect(server.received('tools/call')).toHaveLength(1);
-  expect(stdout).toContain('Still here');
+  const [outputs, errors] = [stdout, stderr].map((all) => all.split(/.*end-of-case.*/));
+  for (const [index, [name, , notice, kept]] of ENDINGS.entries()) {
+    expect(outputs[index] + errors[index], name).toContain(notice);
+    expect(outline(requests[4 * index + 3]), name).toEqual(['Before', 'Fine', ...kept, 'After']);
+    expect(timesIn(errors[index], TOOLS_RAN), name).toBe(kept.length === 0 ? 1 : 0);
+    expect(outputs[index], name).toContain('Still here');
+  }
+  expect(server.received('tools/call')).toHaveLength(ENDINGS.length);
   expect(code).toBe(0);
 });
 

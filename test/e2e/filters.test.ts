@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { referenceServer, run, standIn } from '../support/cli.ts';
+import { run, standIn } from '../support/cli.ts';
 import { configOf } from '../support/commands.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 import { call, lastResults, resultText, say, toolUse } from '../support/stand-in-api.ts';
@@ -79,8 +79,11 @@ test('a piped "y" is the next query, and approves nothing', async () => {
 });
 
 test('with no terminal, a legacy server is declined in call, the explorer and the chat', async () => {
-  const server = ['--', ...referenceServer('everything')];
-  const tool = 'trigger-elicitation-request';
+  const tool = 'book';
+  const server = scriptedServer(`{ tools: { book: { async run() {
+    const form = { message: 'Which seat?', requestedSchema: { type: 'object', properties: {} } };
+    return text(JSON.stringify((await ask('elicitation/create', form)).result, null, 2));
+  } } } }`).argv;
   const api = await standIn([call(tool), (request) => say(resultText(lastResults(request)[0]))]);
 
   for (const { stdout, stderr } of await Promise.all([
