@@ -2,7 +2,7 @@ import type Anthropic from '@anthropic-ai/sdk';
 import type { Progress } from '@modelcontextprotocol/client';
 import { McpChatError } from '../base/errors.ts';
 import type { CallOptions } from '../mcp/running-request.ts';
-import type { CheckedResult } from '../mcp/server.ts';
+import type { CheckedResult } from '../mcp/tools/caller.ts';
 import { type Approve, denialOf } from './approval.ts';
 import type { Emit } from './events.ts';
 import type { RequestTool } from './offer.ts';
@@ -13,7 +13,7 @@ import { type Ending, forModel, type ModelContent } from './results.ts';
 import type { OfferedTool, Toolbox } from './toolbox.ts';
 import type { Step } from './turn.ts';
 
-export { type Approve, type Call, type Ending, forModel };
+export type { Call };
 
 export interface FinishedCall extends Call, ModelContent {
   ending: Ending;

@@ -2,9 +2,10 @@ import type { Progress } from '@modelcontextprotocol/client';
 import type { Advised } from '../base/advice.ts';
 import type { Part } from '../base/content.ts';
 import type { ReplyEvent } from '../claude/model.ts';
-import type { Call, FinishedCall } from './calls.ts';
+import type { FinishedCall } from './calls.ts';
 import type { ChatEvent, QueryResult, UserContent } from './public-types.ts';
 import type { QueryReport } from './report.ts';
+import type { Call } from './resolve-call.ts';
 
 /** All that the loop reports. It prints nothing itself. */
 export type LoopEvent =

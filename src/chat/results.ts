@@ -2,8 +2,8 @@ import type { Advised } from '../base/advice.ts';
 import { isForUserAlone, type Part } from '../base/content.ts';
 import { messageOf } from '../base/errors.ts';
 import { type Block, toBlocks } from '../claude/blocks.ts';
-import type { CheckedResult } from '../mcp/server.ts';
 import { ExitError } from '../mcp/stdio/stderr.ts';
+import type { CheckedResult } from '../mcp/tools/caller.ts';
 import { partsForModel } from './structured.ts';
 
 /** How a call ended: with the server's result, or without one. */

@@ -4,7 +4,8 @@ import { McpChatError } from '../../base/errors.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { excerpt } from '../../base/text.ts';
 import type { Owned } from '../../mcp/catalog.ts';
-import type { CheckedResult, Server } from '../../mcp/server.ts';
+import type { Server } from '../../mcp/server.ts';
+import type { CheckedResult } from '../../mcp/tools/caller.ts';
 import type { FinishedCall } from '../calls.ts';
 import { freeName, type OwnTool } from './own-tool.ts';
 

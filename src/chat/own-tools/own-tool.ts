@@ -2,7 +2,7 @@ import type Anthropic from '@anthropic-ai/sdk';
 import type { Tool } from '@modelcontextprotocol/client';
 import type { JsonObject } from '../../base/json.ts';
 import type { Owned } from '../../mcp/catalog.ts';
-import type { CheckedResult } from '../../mcp/server.ts';
+import type { CheckedResult } from '../../mcp/tools/caller.ts';
 
 /** The `server` of a call of one of our own tools. */
 export const OWN_SERVER = 'mcp-chat';

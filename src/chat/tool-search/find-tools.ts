@@ -1,7 +1,8 @@
 import { McpChatError } from '../../base/errors.ts';
 import { count, excerpt } from '../../base/text.ts';
 import { fullName } from '../../mcp/catalog.ts';
-import type { CheckedResult, Server } from '../../mcp/server.ts';
+import type { Server } from '../../mcp/server.ts';
+import type { CheckedResult } from '../../mcp/tools/caller.ts';
 import { freeName, type OwnTool } from '../own-tools/own-tool.ts';
 import { textResult } from '../results.ts';
 import type { OfferedTool, OfferedTools } from '../toolbox.ts';
