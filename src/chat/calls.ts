@@ -13,8 +13,6 @@ import { type Ending, forModel, type ModelContent } from './results.ts';
 import type { OfferedTool, Toolbox } from './toolbox.ts';
 import type { Step } from './turn.ts';
 
-export type { Call };
-
 export interface FinishedCall extends Call, ModelContent {
   ending: Ending;
   isError: boolean;
