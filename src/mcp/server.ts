@@ -22,8 +22,6 @@ import { ToolCache } from './tools/cache.ts';
 import { type CheckedResult, ToolCaller } from './tools/caller.ts';
 import type { OutputSchemas } from './tools/output-schemas.ts';
 
-export type { CheckedResult };
-
 /** One MCP server, however many processes or connections it takes to keep talking to it. */
 export class Server {
   readonly outputSchemas: OutputSchemas;
