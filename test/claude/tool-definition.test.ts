@@ -155,7 +155,7 @@ describe('properties', { timeout: 60_000 }, () => {
         expect(accepted.filter((_, index) => verdicts[index] === false)).toEqual([]);
       },
     );
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    fc.assert(property, { seed: 1, numRuns: 360 });
     expect(compared).toBeGreaterThan(3000);
   });
 
