@@ -4,6 +4,7 @@ import { build } from 'esbuild';
 import { addLauncher } from './build/bytecode.mjs';
 import { writeDeclarations } from './build/declarations.mjs';
 import { licencesOf } from './build/licences.mjs';
+import { packageEntryPoints, separatePackages } from './build/packages.mjs';
 import { shrinkSourceMap } from './build/source-map.mjs';
 
 const dist = process.argv[2] ?? 'dist';
@@ -60,15 +61,18 @@ const results = await Promise.all([
     ...program,
     entryPoints: { main: 'src/bin.ts' },
     sourcemap: forCoverage ? 'linked' : 'external',
-    plugins: [sharedUndici],
+    plugins: [sharedUndici, separatePackages],
   }),
-  build({ ...program, entryPoints: { weather: 'src/demo/weather.ts', undici: 'undici' } }),
+  build({
+    ...program,
+    entryPoints: { weather: 'src/demo/weather.ts', undici: 'undici', ...packageEntryPoints },
+  }),
   build({ ...library, entryPoints: ['src/index.ts'], plugins: [sharedUndici] }),
 ]);
 writeFileSync(`${dist}/cli/package.json`, '{ "type": "commonjs" }\n');
 if (!forCoverage) {
   shrinkSourceMap(`${dist}/cli/main.js.map`);
-  addLauncher(`${dist}/cli`);
+  addLauncher(`${dist}/cli`, ['main', ...Object.keys(packageEntryPoints)]);
 }
 // `open` runs this script from beside its own code, on a Linux that may have none.
 copyFileSync('node_modules/open/xdg-open', `${dist}/cli/xdg-open`);

@@ -7,13 +7,15 @@ import { resolve } from 'node:path';
 const NOWHERE = 'http://127.0.0.1:9';
 const CALL = ['call', 'convert_temperature', 'value=1', 'from=celsius', 'to=kelvin', '--demo'];
 
-/** Puts bin.js beside the bundle in this folder, makes the bundle what that expects, and saves its bytecode. */
-export function addLauncher(folder) {
-  const [bundle, launcher] = [resolve(folder, 'main.js'), resolve(folder, 'bin.js')];
-  // One function, all in ASCII, which V8 can hold as it is read: one copy, at one byte a character.
+/** Puts bin.js in this folder, makes the bundles what it expects, and saves their bytecode. */
+export function addLauncher(folder, bundles) {
+  // Each becomes one function, all in ASCII, which V8 can hold at one byte a character.
   const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  const source = readFileSync(bundle, 'utf8').replace(/[\u0080-\uffff]/g, escaped);
-  writeFileSync(bundle, `(function (require, __filename, __dirname) {${source}\n})`);
+  for (const file of bundles.map((name) => resolve(folder, `${name}.js`))) {
+    const source = readFileSync(file, 'utf8').replace(/[\u0080-\uffff]/g, escaped);
+    writeFileSync(file, `(function (module, exports, require, __filename, __dirname) {${source}\n})`);
+  }
+  const launcher = resolve(folder, 'bin.js');
   copyFileSync('scripts/build/launcher.cjs', launcher);
   chmodSync(launcher, 0o755);
   saveBytecode(launcher);
@@ -22,12 +24,14 @@ export function addLauncher(folder) {
 /** V8 compiles a function when it is first called. So the common commands are run, each adding to what is saved. */
 function saveBytecode(launcher) {
   const runAndSave = `
-    const { script, bytecodeFile, checksumOf } = require(process.argv[1]);
+    const { loaded } = require(process.argv[1]);
     process.on('exit', () => {
-      const bytecode = script.createCachedData();
-      const checksum = Buffer.alloc(4);
-      checksum.writeUInt32LE(checksumOf(bytecode));
-      fs.writeFileSync(bytecodeFile, Buffer.concat([checksum, bytecode]));
+      for (const { script, bytecodeFile, sourceChecksum } of loaded.values()) {
+        const bytecode = script.createCachedData();
+        const checksum = Buffer.alloc(4);
+        checksum.writeUInt32LE(zlib.crc32(bytecode, sourceChecksum));
+        fs.writeFileSync(bytecodeFile, Buffer.concat([checksum, bytecode]));
+      }
     });`;
   const run = (args, env) =>
     spawnSync(process.execPath, ['--eval', runAndSave, '--', launcher, '--dotenv', devNull, ...args], {

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { formatNumber } from '../../src/base/text.ts';
 import { VERSION } from '../../src/base/version.ts';
@@ -22,13 +23,17 @@ test.each([
   expect(stdout).toBe(`a()\n${expected}\n`);
 });
 
+test.each([...'✓✗…·'])('%s is one column wide, as the bundle assumes', (mark) => {
+  expect(stringWidth(mark)).toBe(1);
+});
+
 test.each([0, 999, 1000, 123_456, 1_234_567, -1000])('%d is written as the locale would', (amount) => {
   expect(formatNumber(amount)).toBe(amount.toLocaleString('en-US'));
 });
 
 test('the Node that built the command accepts its bytecode', (context) => {
   const report = `
-    const { script, bytecodeFile } = require(process.argv[1]);
+    const { script, bytecodeFile } = require(process.argv[1]).loaded.get('./main.js');
     console.log(JSON.stringify({ saved: fs.existsSync(bytecodeFile), rejected: script.cachedDataRejected }));`;
   const printed = execFileSync(process.execPath, ['--eval', report, '--', BIN, '--version'], { env: {} });
   const { saved, rejected } = JSON.parse(/^\{.*/m.exec(String(printed))[0]);
