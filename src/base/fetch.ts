@@ -1,27 +1,27 @@
 const PROXY_VARIABLES = ['HTTPS_PROXY', 'https_proxy', 'HTTP_PROXY', 'http_proxy'];
 
-type Resource = string | URL | Request;
+const proxyOptions = new Map<number | undefined, Promise<object>>();
 
-let proxied: Promise<object> | undefined;
-let patient: Promise<object> | undefined;
-
-/** `fetch`, through the proxy that the environment names. Node's own ignores those variables. */
-export async function proxiedFetch(input: Resource, init?: RequestInit): Promise<Response> {
-  if (!PROXY_VARIABLES.some((name) => process.env[name])) return fetch(input, init);
-  proxied ??= dispatcherOption({});
-  return fetch(input, { ...init, ...(await proxied) });
+export function hasProxy(): boolean {
+  return PROXY_VARIABLES.some((name) => process.env[name]);
 }
 
-/** The same, but it waits until its signal aborts. Node's own gives up after 300 s of silence. */
-export async function patientFetch(input: Resource, init?: RequestInit): Promise<Response> {
-  patient ??= dispatcherOption({ headersTimeout: 0, bodyTimeout: 0 });
-  return fetch(input, { ...init, ...(await patient) });
+/**
+ * `fetch`, through the proxy that the environment names. Node's own ignores those variables.
+ * `silenceMs` replaces its limit of 300 s, behind a proxy.
+ */
+export async function proxiedFetch(
+  input: string | URL | Request,
+  init?: RequestInit,
+  silenceMs?: number,
+): Promise<Response> {
+  if (!hasProxy()) return fetch(input, init);
+  const option = proxyOptions.get(silenceMs) ?? dispatcherOption(silenceMs);
+  proxyOptions.set(silenceMs, option);
+  return fetch(input, { ...init, ...(await option) });
 }
 
-async function dispatcherOption(timeouts: {
-  headersTimeout?: number;
-  bodyTimeout?: number;
-}): Promise<object> {
+async function dispatcherOption(silenceMs: number | undefined): Promise<object> {
   const { default: undici } = await import('undici');
-  return { dispatcher: new undici.EnvHttpProxyAgent(timeouts) };
+  return { dispatcher: new undici.EnvHttpProxyAgent({ headersTimeout: silenceMs, bodyTimeout: silenceMs }) };
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { McpChatError } from './errors.ts';
 
 export function cancelled(): McpChatError {
@@ -7,13 +8,13 @@ export function cancelled(): McpChatError {
 /** Stops waiting for work that takes no signal, or that others are waiting for too. */
 export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work;
-  // Node warns of an eleventh listener on one signal, so each wait listens to a signal of its own.
-  const own = anySignal(signal);
+  // Node would warn of an eleventh wait on one signal.
+  setMaxListeners(0, signal);
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(cancelled());
-    if (own.aborted) abort();
-    own.addEventListener('abort', abort, { once: true });
-    work.then(resolve, reject).finally(() => own.removeEventListener('abort', abort));
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
 }
 

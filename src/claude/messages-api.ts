@@ -1,5 +1,4 @@
 import { BaseAnthropic } from '@anthropic-ai/sdk';
-import { patientFetch, proxiedFetch } from '../base/fetch.ts';
 import { isObject } from '../base/json.ts';
 import { Secrets } from '../base/secrets.ts';
 import { excerpt } from '../base/text.ts';
@@ -11,11 +10,13 @@ import {
   secretsOfCredentials,
 } from '../config/credentials.ts';
 import { ApiFailure } from './api-failure.ts';
+import { fetchWithin } from './http.ts';
 import { readReply } from './reply-body.ts';
 import type { Emit, Received } from './reply-builder.ts';
 
 /** A reply that is not streamed sends nothing until it is finished. */
 const WHOLE_REPLY_MINUTES = 60;
+const STREAM_SILENCE_MS = 5 * 60_000;
 const MODEL_LOOKUP_MS = 3000;
 
 export interface SendHooks {
@@ -52,8 +53,7 @@ export class MessagesApi {
       timeout: 2 * WHOLE_REPLY_MINUTES * 60_000,
       logLevel: 'off',
       openTelemetry: false,
-      fetch: streams ? proxiedFetch : patientFetch,
-      fetchOptions: { redirect: 'manual' },
+      fetch: fetchWithin(streams ? STREAM_SILENCE_MS : 0),
     });
   }
 

@@ -1,5 +1,5 @@
 import { APIError } from '@anthropic-ai/sdk';
-import { Stream } from '@anthropic-ai/sdk/core/streaming';
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { rootCauseOf } from '../base/errors.ts';
 import { isObject, type JsonObject, parseJson } from '../base/json.ts';
 import { BrokenReply, type Emit, type Received, ReplyBuilder, wholeReply } from './reply-builder.ts';
@@ -11,25 +11,31 @@ import { BrokenReply, type Emit, type Received, ReplyBuilder, wholeReply } from 
 export function readReply(response: Response, emit: Emit): Promise<Received | undefined> {
   const builder = new ReplyBuilder(emit);
   /** The body so far, until it turns out to be a stream. */
-  let unread: Uint8Array[] | undefined = [];
+  let unread: string[] | undefined = [];
   let lost: string | undefined;
 
-  async function* chunks(): AsyncGenerator<Uint8Array> {
+  async function* events(): AsyncGenerator<EventSourceMessage> {
+    const parsed: EventSourceMessage[] = [];
+    const parser = createParser({ onEvent: (event) => parsed.push(event) });
+    const decoder = new TextDecoder();
     try {
       for await (const chunk of response.body ?? []) {
-        unread?.push(chunk);
-        yield chunk;
+        const text = decoder.decode(chunk, { stream: true });
+        unread?.push(text);
+        parser.feed(text);
+        yield* parsed.splice(0);
       }
     } catch (error) {
       lost = rootCauseOf(error);
     }
     // Some gateways leave out the blank line that ends the last event.
-    yield Buffer.from('\n\n');
+    parser.feed('\n\n');
+    yield* parsed;
   }
 
   async function read(onStop: (received: Received) => void): Promise<Received | undefined> {
     let isOver = false;
-    for await (const { event: name, data } of Stream.rawEvents(new Response(chunks()))) {
+    for await (const { event: name, data } of events()) {
       unread = undefined;
       // The rest is read only so that the connection can be used again.
       if (isOver || name === 'ping' || data === '' || data === '[DONE]') continue;
@@ -46,7 +52,7 @@ export function readReply(response: Response, emit: Emit): Promise<Received | un
     }
     if (isOver) return undefined;
     if (builder.hasStopReason) return builder.finish();
-    if (unread && lost === undefined) return readWhole(Buffer.concat(unread).toString(), response, emit);
+    if (unread && lost === undefined) return readWhole(unread.join(''), response, emit);
     throw new BrokenReply(lost ?? 'it ended too early');
   }
 

@@ -1,0 +1,49 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
+import { fetchWithin } from '../../src/claude/http.ts';
+
+async function serving(handler) {
+  const server = createServer(handler);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+test('it gives up on silence before the headers, and in the body', async () => {
+  const url = await serving((request, response) => request.url === '/started' && response.write('a'));
+
+  await expect(fetchWithin(50)(url)).rejects.toMatchObject({ code: 'ETIMEDOUT' });
+  await expect(fetchWithin(500)(`${url}/started`).then((response) => response.text())).rejects.toThrow();
+});
+
+test("with no limit, it outwaits the 5 s timeout of Node's agent", async () => {
+  const url = await serving(async (_, response) => response.end(await sleep(5500, 'late')));
+
+  expect(await (await fetchWithin(0)(url)).text()).toBe('late');
+});
+
+test.each([204, 307, 429])('the status %d comes back as it is, with its headers', async (status) => {
+  const url = await serving((_, response) =>
+    response.writeHead(status, { location: '/elsewhere', 'set-cookie': ['a=1', 'b=2'] }).end(),
+  );
+
+  const response = await fetchWithin(0)(url, { method: 'POST', body: '{}' });
+
+  expect([response.status, response.headers.get('location'), await response.text()]).toEqual([
+    status,
+    '/elsewhere',
+    '',
+  ]);
+});
+
+test('an abort ends a body that is being read', async () => {
+  const url = await serving((_, response) => response.write('a'));
+  const stop = new AbortController();
+  const reading = (await fetchWithin(0)(url, { signal: stop.signal })).text();
+
+  stop.abort();
+
+  await expect(reading).rejects.toThrow();
+});
