@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { type Script, startApi } from '../test/support/stand-in-api.ts';
+import { type ApiOptions, type Script, startApi } from '../test/support/stand-in-api.ts';
 
 export const { values: options, positionals: filters } = parseArgs({
   allowPositionals: true,
@@ -42,8 +42,9 @@ export const scratchFolder = (): string => mkdtempSync(join(area, 'run-'));
 export async function withApi<T>(
   script: Script,
   work: (env: Record<string, string>) => Promise<T>,
+  apiOptions?: ApiOptions,
 ): Promise<T> {
-  const api = await startApi(script);
+  const api = await startApi(script, apiOptions);
   try {
     return await work(api.env);
   } finally {

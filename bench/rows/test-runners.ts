@@ -42,7 +42,7 @@ function ours(words: string[], env: Env): Job {
   const tests = words.map((word) => ({
     ask: `Shout ${word}`,
     calls: ['shout'],
-    answer: { $contains: `said ${word}` },
+    answer: { $matches: word.toUpperCase() },
   }));
   const suite = fileOf({ server: [command, ...args], tests });
   return {
@@ -59,7 +59,7 @@ function promptfoo(words: string[], env: Env, modules: string): Job {
     providers: [{ id: `anthropic:messages:${DEFAULTS.model}`, config }],
     tests: words.map((word) => ({
       vars: { word },
-      assert: [{ type: 'contains', value: `said ${word.toUpperCase()}` }],
+      assert: [{ type: 'contains', value: word.toUpperCase() }],
     })),
   });
   const switchedOff = ['TELEMETRY', 'UPDATE', 'SHARING', 'REMOTE_GENERATION'];
@@ -81,7 +81,7 @@ function glean(words: string[], env: Env, modules: string): Job {
     mcpHostConfig: { provider: 'anthropic', model: DEFAULTS.model },
     expect: {
       toolsTriggered: { calls: [{ name: 'shout', required: true }] },
-      containsText: `said ${word.toUpperCase()}`,
+      containsText: word.toUpperCase(),
     },
   }));
   return {
@@ -137,7 +137,7 @@ async function compare(env: Env): Promise<Figure[]> {
 export const testRunners: Rows = {
   async 'test-runners'() {
     if (options.peers && Number.parseInt(process.versions.node, 10) >= 22)
-      return withApi(shoutTheWord, compare);
+      return withApi(shoutTheWord, compare, { ignoredFields: ['temperature'] });
     console.error('Skipped test-runners, which needs --peers and Node 22 or later.');
     return [];
   },
