@@ -122,6 +122,7 @@ export class CommandContext {
       timeoutSeconds: timeout,
       connectTimeoutSeconds: connectTimeout,
       roots: root,
+      onSecret: (secret) => this.prepared.secrets.push(secret),
       followChanges: invocation.command === 'shell' || credentials !== undefined,
       onEvent: (event, name) => this.serverOutput.show(event, name),
       elicit: async (request, name, signal) =>
