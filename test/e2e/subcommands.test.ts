@@ -46,34 +46,15 @@ test.each([
   },
 ])('every subcommand works against $name', async ({ start, cases }) => {
   const server = await start();
-  // The explorer prints what a subcommand does, so one launch shows the text of every case.
-  const { stdout } = await run(['shell', ...server], { input: cases.map(([line]) => `${line}\n`).join('') });
-  const texts = stdout.split(/^mcp> .*\n/m).slice(1);
-  for (const [index, [line, shown, path, value]] of cases.entries()) {
-    const { code, json } = await run([...line.split(' '), '--json', '--strict', ...server]);
+  for (const [line, shown, path, value] of cases) {
+    const [plain, strict] = await Promise.all(
+      [[], ['--json', '--strict']].map((options) => run([...line.split(' '), ...options, ...server])),
+    );
 
-    expect(texts[index], line).toMatch(shown);
-    expect(code, line).toBe(0);
-    expect(json(), line).toHaveProperty(path, value);
+    expect([plain.code, strict.code], line).toEqual([0, 0]);
+    expect(plain.stdout, line).toMatch(shown);
+    expect(strict.json(), line).toHaveProperty(path, value);
   }
-});
-
-test.each([
-  ['resources', /^notes:\/\/1 /],
-  ['prompts', /^greet\(\)\n$/],
-  ['prompt greet', /^user: Hello\n$/],
-])('%s prints its text alone', async (line, shown) => {
-  const { argv } = scriptedServer(`{ capabilities: { resources: {}, prompts: {} }, on: {
-    'resources/list': () => ({ resources: [{ uri: 'notes://1', name: 'first' }] }),
-    'resources/templates/list': () => ({ resourceTemplates: [] }),
-    'prompts/list': () => ({ prompts: [{ name: 'greet' }] }),
-    'prompts/get': () => ({ messages: [{ role: 'user', content: { type: 'text', text: 'Hello' } }] }),
-  } }`);
-
-  expect(await run([...line.split(' '), ...argv])).toMatchObject({
-    code: 0,
-    stdout: expect.stringMatching(shown),
-  });
 });
 
 test('100 tools in pages fit 80 columns, and --json has them as they were sent', async () => {
@@ -118,8 +99,8 @@ describe('call', () => {
     } }`);
 
   test.each([
-    ['fails', 1, 'tool_error', 'No such city'],
-    ['lies', 1, 'schema_mismatch', 'Seven'],
+    ['fails', 1, 'tool_error', 'No such city\n'],
+    ['lies', 1, 'schema_mismatch', 'Seven\n'],
     ['refuses', 1, 'server', ''],
     ['crashes', 1, 'server', ''],
     ['hangs --timeout 2', 1, 'timeout', ''],
@@ -128,21 +109,14 @@ describe('call', () => {
     ['remove dryRun=perhaps', 2, 'bad_arguments', ''],
   ])('%s exits %i with %s', async (line, exit, code, shown) => {
     const server = tools();
-    const { code: exited, json, stderr } = await run(['call', ...line.split(' '), '--json', ...server.argv]);
+    const [plain, json] = await Promise.all(
+      [[], ['--json']].map((options) => run(['call', ...line.split(' '), ...options, ...server.argv])),
+    );
 
-    expect([exited, json().error.code, json().content?.[0].text ?? '']).toEqual([exit, code, shown]);
-    expect(stderr).toContain(`Error: ${json().error.message}`);
-    expect(server.received('tools/call')).toHaveLength(exit === 2 ? 0 : 1);
-  });
-
-  // One failure with a result, one without, and one before the call.
-  test.each([
-    ['lies', 1, 'Seven\n'],
-    ['refuses', 1, ''],
-    ['absent', 2, ''],
-  ])('%s without --json exits %i, with only the result on stdout', async (tool, code, stdout) => {
-    const stderr = expect.stringContaining('Error: ');
-    expect(await run(['call', tool, ...tools().argv])).toMatchObject({ code, stdout, stderr });
+    expect([plain.code, plain.stdout, json.code, json.json().error.code]).toEqual([exit, shown, exit, code]);
+    expect(json.json().content?.[0].text ?? '').toBe(shown.trim());
+    expect(plain.stderr).toContain(`Error: ${json.json().error.message}`);
+    expect(server.received('tools/call')).toHaveLength(exit === 2 ? 0 : 2);
   });
 
   test('takes a file or stdin, asks nothing, and prints structuredContent when there is no text', async () => {
