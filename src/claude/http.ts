@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
+import { systemCodeOf } from '../base/errors.ts';
 import { hasProxy, proxiedFetch } from '../base/fetch.ts';
 
 const WITHOUT_BODY = [204, 205, 304];
@@ -20,18 +21,23 @@ export function fetchWithin(silenceMs: number): typeof fetch {
   };
 }
 
-async function send(
-  url: URL,
-  { method, headers, body, signal }: RequestInit,
-  timeout: number,
-): Promise<IncomingMessage> {
+async function send(url: URL, init: RequestInit, silenceMs: number): Promise<IncomingMessage> {
   const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
-  const options = { method, headers: Object.fromEntries(new Headers(headers)), signal: signal ?? undefined };
-  return new Promise((resolve, reject) => {
-    const outgoing = request(url, options, resolve).on('error', reject);
-    const silence = (): Error =>
-      Object.assign(new Error(`nothing came for ${timeout / 1000} s`), { code: 'ETIMEDOUT' });
-    outgoing.setTimeout(timeout, () => outgoing.destroy(silence()));
-    outgoing.end(body ?? undefined);
+  const headers = Object.fromEntries(new Headers(init.headers));
+  const outgoing = request(url, { method: init.method, headers, signal: init.signal ?? undefined });
+  outgoing.setTimeout(silenceMs, () => {
+    outgoing.destroy(
+      Object.assign(new Error(`nothing came for ${silenceMs / 1000} s`), { code: 'ETIMEDOUT' }),
+    );
   });
+  try {
+    return await new Promise((resolve, reject) =>
+      outgoing.on('response', resolve).on('error', reject).end(init.body),
+    );
+  } catch (error) {
+    // llama.cpp closes the connection after a reply without saying so, just as we use it again.
+    const wasStale = outgoing.reusedSocket && ['ECONNRESET', 'EPIPE'].includes(systemCodeOf(error) ?? '');
+    if (wasStale) return send(url, init, silenceMs);
+    throw error;
+  }
 }

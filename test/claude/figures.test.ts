@@ -1,3 +1,5 @@
+import { globalAgent } from 'node:https';
+import { connect } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { costOf } from '../../src/claude/known-models.ts';
 import { estimateTokens } from '../../src/claude/tokens.ts';
@@ -33,14 +35,13 @@ test('a gateway is asked for the window, and has no price', async () => {
 test("Anthropic's own API gets the key, and has a price and known windows", async () => {
   const { api } = await asking([{ ...say('Hi'), usage }]);
   // Whatever is meant for the real host goes to the stand-in.
-  const realFetch = fetch;
-  vi.stubGlobal('fetch', (url, init) =>
-    realFetch(`${api.url}${new URL(url).pathname}`, { ...init, dispatcher: undefined }),
-  );
-  onTestFinished(() => void vi.unstubAllGlobals());
+  const toStandIn = () => connect(Number(new URL(api.url).port), '127.0.0.1');
+  const diverted = vi.spyOn(globalAgent, 'createConnection').mockImplementation(toStandIn);
+  onTestFinished(() => diverted.mockRestore());
   const { ask, claude } = claudeAt(undefined, { apiKey: api.key, authToken: 'for-a-gateway' });
 
   expect((await ask()).cost).toBeCloseTo(0.018, 8);
+  expect(api.headers[0]).toMatchObject({ host: 'api.anthropic.com', authorization: `Bearer ${api.key}` });
   expect(await claude.windowOf('claude-haiku-4-5-20251001')).toBe(200_000);
   expect(await claude.windowOf('claude-sonnet-5-6')).toBe(1_000_000);
 });

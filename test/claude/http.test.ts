@@ -47,3 +47,15 @@ test('an abort ends a body that is being read', async () => {
 
   await expect(reading).rejects.toThrow();
 });
+
+test('a connection that the server gave up after its last reply is replaced', async () => {
+  const used = new Set();
+  const url = await serving(({ socket }, response) => {
+    if (used.has(socket)) return socket.destroy();
+    used.add(socket);
+    response.end('fresh');
+  });
+  const post = async () => (await fetchWithin(0)(url, { method: 'POST', body: '{}' })).text();
+
+  expect([await post(), await post(), used.size]).toEqual(['fresh', 'fresh', 2]);
+});
