@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 const INSTALLS = 'test/package/install/**/*.test.ts';
@@ -8,10 +9,12 @@ export default defineConfig({
   test: {
     // Most tests start real processes. These bounds only catch a hang.
     testTimeout: 60_000,
-    // They spend most of their time waiting for those processes, so there are more workers than cores.
-    maxWorkers: '200%',
+    // They spend much of their time waiting for those processes, so there are more workers than cores.
+    maxWorkers: availableParallelism() + 2,
+    // A worker loads the SDKs once, and not again for each file.
+    isolate: false,
     hookTimeout: 60_000,
-    expect: { poll: { timeout: 20_000, interval: 20 } },
+    expect: { poll: { timeout: 20_000, interval: 50 } },
     projects: [
       {
         extends: true,

@@ -2,6 +2,7 @@
 const { createHook } = require('node:async_hooks');
 const { EventEmitter, getEventListeners } = require('node:events');
 const { appendFileSync } = require('node:fs');
+const { ClientRequest } = require('node:http');
 const { setTimeout: sleep } = require('node:timers/promises');
 
 const timers = new Set();
@@ -39,11 +40,15 @@ async function census() {
   return { listeners: listeners.length, timers: timers.size };
 }
 
-const send = globalThis.fetch;
+// The request is held back until the count is done.
+const { end } = ClientRequest.prototype;
 let requests = 0;
-globalThis.fetch = async (...args) => {
-  if (++requests % Number(process.env.CENSUS_EVERY) === 0) {
-    appendFileSync(process.env.CENSUS_FILE, `${JSON.stringify(await census())}\n`);
-  }
-  return send(...args);
+ClientRequest.prototype.end = function (...args) {
+  if (this.method !== 'POST' || ++requests % Number(process.env.CENSUS_EVERY) !== 0)
+    return end.apply(this, args);
+  census().then((counts) => {
+    appendFileSync(process.env.CENSUS_FILE, `${JSON.stringify(counts)}\n`);
+    end.apply(this, args);
+  });
+  return this;
 };

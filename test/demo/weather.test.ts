@@ -8,7 +8,7 @@ import { startNws } from '../support/stand-in-nws.ts';
 
 vi.setConfig({ testTimeout: 30_000, hookTimeout: 30_000 });
 
-const args = ['--import', 'tsx', 'src/demo/weather.ts'];
+const args = ['dist/cli/weather.js'];
 const sacramento = { latitude: 38.581572, longitude: -121.4944 };
 const failed = (words) => ({ isError: true, content: [{ text: expect.stringContaining(words) }] });
 
