@@ -32,6 +32,8 @@ export interface Finding<Rule extends string = RepairRule> {
   /** What is wrong, and what we did about it. */
   message: string;
   advice?: Advice[];
+  /** Set if a list lacks some of its entries because of this fault. */
+  losesEntries?: boolean;
 }
 
 export type Report = (finding: Finding) => void;

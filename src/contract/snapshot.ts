@@ -21,7 +21,7 @@ export async function contractOf(
     server.templates(signal),
   ]);
   // A chat can do with part of a list. Here, what is missing would look as if it had been removed.
-  const loss = findings.find(losesEntries);
+  const loss = findings.find(({ losesEntries }) => losesEntries);
   if (loss) {
     const whose = loss.tool === undefined ? '' : `${loss.tool}: `;
     throw new McpChatError(
@@ -37,11 +37,6 @@ export async function contractOf(
     prompts: prompts.entries,
     resourceTemplates: templates.entries,
   };
-}
-
-function losesEntries({ rule, message }: Finding): boolean {
-  if (rule === 'list-endless') return true;
-  return (rule === 'list-malformed' || rule === 'tool-malformed') && /left out|not an array/i.test(message);
 }
 
 /** The same document for the same server, in whatever order it lists its entries, keys and choices. */

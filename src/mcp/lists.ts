@@ -40,7 +40,11 @@ export async function listTools(connection: Connection, options: RequestOptions)
   for (const entry of raw) {
     const tool = isObject(entry) ? readTool(entry, isModern, report) : undefined;
     if (!tool) {
-      report({ rule: 'tool-malformed', message: `A tool with no name was left out: ${quote(entry)}` });
+      report({
+        rule: 'tool-malformed',
+        message: `A tool with no name was left out: ${quote(entry)}`,
+        losesEntries: true,
+      });
     } else if (tools.has(tool.name)) {
       report({ rule: 'tool-duplicate', tool: tool.name, message: 'It is listed twice; the first is used.' });
     } else if (!isModern || headerMarksAllow(tool, 'url' in spec, report)) {
@@ -109,7 +113,7 @@ async function allPages(
     cursor = page.nextCursor;
     if (pages === MAX_PAGES || (cursors.has(cursor) && fresh.length === 0)) {
       const message = `Its list of ${field} never ends, so we stopped after ${count(pages, 'page')}.`;
-      report({ rule: 'list-endless', message });
+      report({ rule: 'list-endless', message, losesEntries: true });
       return { raw, ttlMs };
     }
     cursors.add(cursor);
@@ -117,11 +121,11 @@ async function allPages(
 }
 
 function entriesOf(page: JsonObject, field: string, report: Report): unknown[] {
-  const malformed = (problem: string): void =>
-    report({ rule: 'list-malformed', message: `In its list of ${field}, ${problem}.` });
+  const malformed = (problem: string, losesEntries = true): void =>
+    report({ rule: 'list-malformed', message: `In its list of ${field}, ${problem}.`, losesEntries });
   const { [field]: sent, nextCursor } = page;
   if (nextCursor !== undefined && typeof nextCursor !== 'string') {
-    malformed('nextCursor is not a string, which we took for the end');
+    malformed('nextCursor is not a string, which we took for the end', false);
   }
   if (!Array.isArray(sent)) {
     malformed(`"${field}" is not an array`);
@@ -140,10 +144,12 @@ function repairAll(
   return raw.map((entry) => {
     const { repaired, paths } = withoutBadFields(type, isObject(entry) ? entry : {});
     if (paths.length > 0) {
-      const outcome = isSpecType[type](repaired) ? 'that was ignored' : 'so it was left out';
+      const losesEntries = !isSpecType[type](repaired);
+      const outcome = losesEntries ? 'so it was left out' : 'that was ignored';
       report({
         rule: 'list-malformed',
         message: `A ${type} is malformed at ${paths[0]}, ${outcome}: ${quote(entry)}`,
+        losesEntries,
       });
     }
     return repaired;

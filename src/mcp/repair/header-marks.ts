@@ -25,6 +25,7 @@ export function headerMarksAllow({ name, inputSchema }: Tool, isRemote: boolean,
       tool: name,
       path,
       message: `This ${MARK} is invalid: ${fault}. ${outcome}`,
+      losesEntries: isRemote,
     });
     return !isRemote;
   }
