@@ -6,7 +6,7 @@ import { CommandContext } from './context/context.ts';
 import { describeError, errorAsJson } from './errors/describe.ts';
 import { EXIT_CODES } from './errors/exit-codes.ts';
 
-/** Runs one command line, and gives its exit code. */
+/** Runs one command line, and returns its exit code. */
 export async function main(argv: string[], signal: AbortSignal): Promise<number> {
   const terminal = new Terminal();
   let invocation: Invocation | undefined;
@@ -19,8 +19,12 @@ export async function main(argv: string[], signal: AbortSignal): Promise<number>
     }
     invocation = parsed;
     terminal.quiet = invocation.options.quiet === true;
-    if (invocation.command === 'conversations' || invocation.command === 'logout') {
-      return await (await import('./commands/conversations.ts')).manageStored(invocation, terminal);
+    // These two need no server.
+    if (invocation.command === 'conversations') {
+      return await (await import('./commands/conversations.ts')).conversations(invocation, terminal);
+    }
+    if (invocation.command === 'logout') {
+      return await (await import('./commands/logout.ts')).logout(invocation, terminal);
     }
     context = await CommandContext.prepare(invocation, terminal, signal);
     return await dispatch(context);
@@ -53,18 +57,11 @@ async function dispatch(context: CommandContext): Promise<number> {
   if (options.print !== undefined) {
     if (!credentials) throw new McpChatError('no_key', `-p needs an API key. ${HOW_TO_SET_A_KEY}`);
     const { oneShot } = await whileConnecting(() => import('./commands/one-shot.ts'));
-    await skipWasmOptimizer();
     return oneShot(context, credentials);
   }
   if (!credentials)
     return (await whileConnecting(() => import('./commands/no-key.ts'))).listWithoutKey(context);
   return (await whileConnecting(() => import('./commands/chat.ts'))).chat(context, credentials);
-}
-
-/** `fetch` parses HTTP in WebAssembly. Optimizing that outlasts a quick question, and exit waits for it. */
-async function skipWasmOptimizer(): Promise<void> {
-  const { setFlagsFromString } = await import('node:v8');
-  setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
 }
 
 /** A script that asked for JSON gets it, even when its command line could not be parsed. */

@@ -1,5 +1,4 @@
 import { homeDirectory } from '../../config/home.ts';
-import { checkedUrl } from '../../config/http.ts';
 import { deleteConversation, listConversations, resolveId } from '../../store/conversation-list.ts';
 import { clip } from '../../terminal/layout.ts';
 import type { Terminal } from '../../terminal/terminal.ts';
@@ -13,30 +12,15 @@ interface Shown {
   text: Text;
 }
 
-/** `conversations` and `logout`, which need no server. */
-export async function manageStored(
-  { command, options, operands }: Invocation,
-  terminal: Terminal,
-): Promise<number> {
+/** `mcp-chat conversations`: lists the saved conversations, or deletes one. */
+export async function conversations({ options }: Invocation, terminal: Terminal): Promise<number> {
   const home = homeDirectory(process.env);
-  let shown: Shown;
-  if (command === 'logout') shown = await logout(home, checkedUrl(operands[0] ?? ''));
-  else if (options.delete !== undefined) shown = await remove(home, options.delete);
-  else shown = await list(home, terminal);
-
-  if (options.json) terminal.printJson(shown.json, 2);
-  else terminal.print(shown.text);
+  const { json, text } = await (options.delete === undefined
+    ? list(home, terminal)
+    : remove(home, options.delete));
+  if (options.json) terminal.printJson(json, 2);
+  else terminal.print(text);
   return 0;
-}
-
-async function logout(home: string, url: string): Promise<Shown> {
-  const { forgetTokens } = await import('../../mcp/oauth/token-file.ts');
-  const loggedOut = await forgetTokens(home, url);
-  const { origin, pathname } = new URL(url);
-  return {
-    json: { loggedOut },
-    text: `${loggedOut ? 'Forgot the tokens' : 'There are no tokens'} for ${origin}${pathname}.`,
-  };
 }
 
 async function remove(home: string, prefix: string): Promise<Shown> {
@@ -46,11 +30,11 @@ async function remove(home: string, prefix: string): Promise<Shown> {
 }
 
 async function list(home: string, terminal: Terminal): Promise<Shown> {
-  const conversations = (await listConversations(home, (message) => terminal.warn(message))).flatMap(
+  const saved = (await listConversations(home, (message) => terminal.warn(message))).flatMap(
     ({ id, time, header, firstQuery }) =>
       firstQuery === undefined ? [] : { id, time, server: header.server, firstQuery },
   );
-  const rows = conversations.map(({ id, time, server, firstQuery }) => {
+  const rows = saved.map(({ id, time, server, firstQuery }) => {
     // Swedish dates read like ISO 8601, in the user's own time zone.
     const when = new Date(time).toLocaleString('sv', { dateStyle: 'short', timeStyle: 'short' });
     const middle = `  ${when}  ${clip(server, SERVER_COLUMNS).padEnd(SERVER_COLUMNS)}  `;
@@ -60,5 +44,5 @@ async function list(home: string, terminal: Terminal): Promise<Shown> {
       clip(firstQuery, Math.max(terminal.width - id.length - middle.length, 30)),
     ];
   });
-  return { json: { conversations }, text: rows.length > 0 ? lines(rows) : 'No saved conversations.' };
+  return { json: { conversations: saved }, text: rows.length > 0 ? lines(rows) : 'No saved conversations.' };
 }
