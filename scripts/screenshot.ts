@@ -28,7 +28,7 @@ const ANSWER = `Not during the day, but **take one for the evening**.
 
 It cools by 23 degrees overnight, so a *light* one will do.`;
 
-/** Until the cursor stands at an empty prompt, below `row`. Gives the prompt's row. */
+/** Waits until the cursor is at an empty prompt below `row`. Returns the prompt's row. */
 async function nextPrompt({ buffer }: Terminal, row: number): Promise<number> {
   for (const deadline = Date.now() + TIMEOUT_MS; Date.now() < deadline; await sleep(20)) {
     const { cursorY } = buffer.active;

@@ -15,7 +15,7 @@ for (const [signal, exitCode] of Object.entries(SIGNAL_EXIT_CODES))
   process.on(signal, () => stopWith(exitCode));
 process.stderr.on('error', () => {});
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  // A reader that has seen enough, such as `head`, is no failure.
+  // A reader such as `head` may close the pipe early, which is not a failure.
   if (error.code === 'EPIPE') return stopWith(0);
   if (!stop.signal.aborted) process.stderr.write(`Error: could not write the output: ${error.message}\n`);
   stopWith(1);

@@ -18,7 +18,7 @@ export function nestsTooDeeply(value: unknown, depthLeft: number = MAX_DEPTH): b
   return depthLeft === 0 || Object.values(value).some((child) => nestsTooDeeply(child, depthLeft - 1));
 }
 
-/** Gives `undefined`, which no JSON text stands for, when the text is not JSON. */
+/** Returns `undefined` if the text is not JSON. */
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

@@ -37,7 +37,7 @@ export function formatBytes(bytes: number): string {
   return bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }
 
-/** The choice that `typed` is most likely a slip for, whatever its letter case and separators. */
+/** Returns the choice that `typed` is most likely a typo of, ignoring letter case and separators. */
 export function nearest(typed: string, choices: Iterable<string>): string | undefined {
   const simplify = (name: string): string => name.toLowerCase().replace(/[-_. ]/g, '');
   const wanted = simplify(typed);

@@ -116,7 +116,7 @@ function received(
   // With no reason at all, an answer can still be shown, but a call may have been cut off.
   const fallback = message.content.some(({ type }) => type === 'tool_use') ? null : 'end_turn';
   message.stop_reason = STOP_REASONS.get(message.stop_reason) ?? message.stop_reason ?? fallback;
-  // The tool loop checks the fields that it relies on.
+  // As in the SDK, the type is taken on trust. The tool loop checks the fields that it relies on.
   const reply = message as object as Anthropic.Message;
   return { reply, ...(faults.length > 0 && { unsendable: Object.fromEntries(faults) }) };
 }

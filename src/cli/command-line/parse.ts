@@ -14,7 +14,7 @@ export interface Invocation {
   launch: string[];
 }
 
-/** Gives the text to print for `--help` and `--version`. */
+/** For `--help` and `--version`, it returns the text to print. */
 export function parseCommandLine(argv: string[]): Invocation | string {
   const { command, rest } = findCommand(argv);
   const hasOperands = SYNTAX[command].operands !== undefined;

@@ -8,7 +8,7 @@ interface Syntax {
   usage: string;
   summary: string;
   options: Option[];
-  /** The fewest and the most. Without it, the first word that is no option starts the server's command. */
+  /** The fewest and the most operands. Without this, the first word that is not an option starts the server's command. */
   operands?: [number, number];
 }
 
@@ -38,7 +38,7 @@ export const SYNTAX: Record<CommandName, Syntax> = {
   },
   tools: {
     usage: '[NAME] SERVER',
-    summary: 'List the tools, or some, or show one whole',
+    summary: 'List the tools, or show one in full',
     options: SCRIPTED,
     operands: [0, 1],
   },
@@ -106,6 +106,12 @@ export const SYNTAX: Record<CommandName, Syntax> = {
   logout: { usage: 'URL', summary: "Forget a server's OAuth tokens", options: LOCAL, operands: [1, 1] },
 };
 
+const EXAMPLES = `To start with:
+  mcp-chat --demo             chat with the bundled weather server
+  mcp-chat -- ./server        chat with yours; the key is ANTHROPIC_API_KEY
+  mcp-chat shell -- ./server  call its tools by hand, with no key
+  mcp-chat check -- ./server  find what is wrong with it`;
+
 export const SERVER_FORMS = `SERVER is one of:
   -- COMMAND [ARG…]   launch it; all that follows -- is the server's
   --demo              the bundled weather server
@@ -122,6 +128,7 @@ const ARGS_FORMS = `ARGS is one JSON object (- reads it from stdin), or words:
 export function describeCommand(command: CommandName): string {
   const { summary, usage } = SYNTAX[command];
   const paragraphs = [summary];
+  if (command === 'chat') paragraphs.push(EXAMPLES);
   if (usage.includes('SERVER')) paragraphs.push(SERVER_FORMS);
   if (usage.includes('ARGS')) paragraphs.push(ARGS_FORMS);
   if (command === 'chat') {
