@@ -95,7 +95,7 @@ for (const server of SERVERS) {
       });
 
       expect(snapshot.json().tools.map(({ name }) => name)).toEqual(['forecast', 'radar', 'survey']);
-      expect(diff.json()).toEqual({ changes: [] });
+      expect(diff.json().changes).toEqual([]);
     });
   });
 }

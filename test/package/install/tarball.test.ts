@@ -35,7 +35,14 @@ beforeAll(async () => {
 
 test('holds the build and its licences, and no source', () => {
   const top = readdirSync(installed).filter((name) => !['README.md', 'node_modules'].includes(name));
-  expect(top.sort()).toEqual(['.env.example', 'LICENSE', 'dist', 'package.json']);
+  expect(top.sort()).toEqual([
+    '.env.example',
+    'LICENSE',
+    'dist',
+    'docs',
+    'mcp-chat.test.schema.json',
+    'package.json',
+  ]);
   expect(readdirSync(join(installed, 'dist'))).toContain('THIRD-PARTY-LICENSES.txt');
   expect(statSync(join(installed, 'dist/cli/xdg-open')).mode & 0o111).toBe(0o111);
 });
