@@ -32,6 +32,7 @@ const program = {
   alias: {
     '@modelcontextprotocol/client/_shims': './scripts/build/shims/mcp-sdk.mjs',
     '@modelcontextprotocol/server/_shims': './scripts/build/shims/mcp-sdk.mjs',
+    'pkce-challenge': './scripts/build/shims/pkce-challenge.mjs',
     'string-width': './scripts/build/shims/string-width.mjs',
   },
   inject: ['scripts/build/shims/segmenter.mjs'],

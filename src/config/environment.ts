@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { systemCodeOf } from '../base/errors.ts';
 import { type DotenvFile, readDotenvFile } from './dotenv-file.ts';
 
@@ -29,6 +30,8 @@ const DEFAULT_VARIABLES = WINDOWS
 
 export async function loadEnvironment(shell: Environment, dotenvPath: string | undefined): Promise<Settings> {
   const chosen = dotenvPath !== undefined;
+  // Failing to read it would load Node's file streams, before the server has been launched.
+  if (!chosen && !existsSync('.env')) return { shell, merged: layered(shell) };
   try {
     const file = await readDotenvFile(dotenvPath ?? '.env');
     return { shell, merged: layered(file.values, shell), dotenv: { ...file, chosen } };

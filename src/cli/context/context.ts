@@ -14,7 +14,6 @@ import { describeError } from '../errors/describe.ts';
 import { authOptions } from './auth.ts';
 import { ServerOutput } from './server-output.ts';
 import { serverSpecs } from './server-specs.ts';
-import { openTrace, traceOf } from './trace.ts';
 
 interface Prepared {
   settings: Settings;
@@ -57,7 +56,10 @@ export class CommandContext {
     // Even a key that this run does not use may come back from a server that read it.
     const ours = [settings.shell, settings.dotenv?.values ?? {}].flatMap(secretsIn);
     const secrets = [...ours, ...servers.secrets, ...servers.specs.flatMap(secretsOf)];
-    const trace = options.trace === undefined ? undefined : openTrace(options.trace, secrets, terminal);
+    const trace =
+      options.trace === undefined
+        ? undefined
+        : (await import('./trace.ts')).openTrace(options.trace, secrets, terminal);
     return new CommandContext(invocation, terminal, signal, {
       settings,
       specs: servers.specs,
@@ -164,4 +166,9 @@ async function readStdinIfAsked(
   const stdin = await terminal.readStdin();
   if (stdin.trim() === '') throw new McpChatError('usage', 'Nothing came on standard input.');
   return stdin;
+}
+
+/** A server says its own name only after the probe, so the trace calls it by one that is known from the start. */
+function traceOf({ name = 'server' }: ServerSpec, trace: Trace): Trace {
+  return { ...trace, record: (entry) => trace.record({ ...entry, peer: name }) };
 }

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import { extname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Advice } from '../../../base/advice.ts';
@@ -94,7 +93,7 @@ function withTsx(script: string, spec: StdioSpec): Launch {
 
 function findTsx(importer: string): string | undefined {
   try {
-    return createRequire(importer).resolve('tsx');
+    return process.getBuiltinModule('node:module').createRequire(importer).resolve('tsx');
   } catch {
     return undefined;
   }
