@@ -1,5 +1,4 @@
 import type { IncomingMessage } from 'node:http';
-import { Readable } from 'node:stream';
 import { systemCodeOf } from '../base/errors.ts';
 import { hasProxy, proxiedFetch } from '../base/fetch.ts';
 
@@ -17,7 +16,8 @@ export function fetchWithin(silenceMs: number): typeof fetch {
     const { statusCode: status = 0, headersDistinct } = incoming;
     const headers = Object.entries(headersDistinct).map(([name, values = []]) => [name, values.join(', ')]);
     if (WITHOUT_BODY.includes(status)) incoming.resume();
-    return new Response(WITHOUT_BODY.includes(status) ? null : Readable.toWeb(incoming), { status, headers });
+    // As an iterable, it hands over all that has arrived at once, and not each small chunk by itself.
+    return new Response(WITHOUT_BODY.includes(status) ? null : incoming, { status, headers });
   };
 }
 
