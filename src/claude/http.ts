@@ -24,7 +24,13 @@ export function fetchWithin(silenceMs: number): typeof fetch {
 async function send(url: URL, init: RequestInit, silenceMs: number): Promise<IncomingMessage> {
   const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
   const headers = Object.fromEntries(new Headers(init.headers));
-  const outgoing = request(url, { method: init.method, headers, signal: init.signal ?? undefined });
+  const { method, signal } = init;
+  signal?.throwIfAborted();
+  const outgoing = request(url, { method, headers });
+  // With Node's own `signal` option, an abort just as the response ends is an uncaught error on the socket.
+  const abort = (): void => void outgoing.destroy();
+  signal?.addEventListener('abort', abort);
+  outgoing.on('close', () => signal?.removeEventListener('abort', abort));
   outgoing.setTimeout(silenceMs, () => {
     outgoing.destroy(
       Object.assign(new Error(`nothing came for ${silenceMs / 1000} s`), { code: 'ETIMEDOUT' }),
@@ -35,6 +41,7 @@ async function send(url: URL, init: RequestInit, silenceMs: number): Promise<Inc
       outgoing.on('response', resolve).on('error', reject).end(init.body),
     );
   } catch (error) {
+    signal?.throwIfAborted();
     // llama.cpp closes the connection after a reply without saying so, just as we use it again.
     const wasStale = outgoing.reusedSocket && ['ECONNRESET', 'EPIPE'].includes(systemCodeOf(error) ?? '');
     if (wasStale) return send(url, init, silenceMs);

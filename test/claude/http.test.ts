@@ -59,3 +59,13 @@ test('a connection that the server gave up after its last reply is replaced', as
 
   expect([await post(), await post(), used.size]).toEqual(['fresh', 'fresh', 2]);
 });
+
+test('an abort on a reused connection does not send the request again', async () => {
+  const stop = new AbortController();
+  let requests = 0;
+  const url = await serving((_, response) => (++requests === 1 ? response.end() : stop.abort()));
+  await (await fetchWithin(0)(url)).text();
+
+  await expect(fetchWithin(0)(url, { signal: stop.signal })).rejects.toMatchObject({ name: 'AbortError' });
+  expect(requests).toBe(2);
+});
