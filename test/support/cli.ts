@@ -63,6 +63,9 @@ export function cleanEnvironment(home: string, extra: RunOptions['env'] = {}): R
   return Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined));
 }
 
+/** Any server can be slow to start on a busy machine, so a finished run's stderr leaves out the notice of that. */
+export const withoutWaitingNotice = (stderr: string) => stderr.replace(/^Still waiting for .*\n/gm, '');
+
 /** Starts the built command on pipes. Its stdin stays open unless `input` is given. */
 export function start(args: string[], { env, cwd = scratchFolder(), input }: RunOptions = {}) {
   const child = spawn(process.execPath, [BIN, ...args], { cwd, env: cleanEnvironment(cwd, env) });
@@ -77,7 +80,7 @@ export function start(args: string[], { env, cwd = scratchFolder(), input }: Run
   const done = new Promise<number | null>((resolve) => child.on('close', resolve)).then((code) => ({
     code,
     stdout: stdout(),
-    stderr: stderr(),
+    stderr: withoutWaitingNotice(stderr()),
     bytes: Buffer.concat(chunks.stdout),
     json: () => JSON.parse(stdout()),
   }));

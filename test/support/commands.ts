@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { BIN, cleanEnvironment, type RunOptions, scratchFolder } from './cli.ts';
+import { BIN, cleanEnvironment, type RunOptions, scratchFolder, withoutWaitingNotice } from './cli.ts';
 
 /** A scratch folder with these files in it. An object is written as JSON. */
 export function folderWith(files: Record<string, string | object>) {
@@ -27,7 +27,7 @@ export function paste(line: string, { env, cwd = scratchFolder(), input = '' }: 
   const options = { cwd, env: cleanEnvironment(cwd, { PATH: bin + delimiter + process.env.PATH, ...env }) };
   return new Promise<{ code: unknown; stdout: string; stderr: string }>((resolve) => {
     const { stdin } = execFile('sh', ['-c', line], options, (error, stdout, stderr) =>
-      resolve({ code: error?.code ?? 0, stdout, stderr }),
+      resolve({ code: error?.code ?? 0, stdout, stderr: withoutWaitingNotice(stderr) }),
     );
     stdin.on('error', () => {}).end(input);
   });

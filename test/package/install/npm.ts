@@ -4,7 +4,7 @@ import { homedir, tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll } from 'vitest';
-import { cleanEnvironment, ROOT, type RunOptions } from '../../support/cli.ts';
+import { cleanEnvironment, ROOT, type RunOptions, withoutWaitingNotice } from '../../support/cli.ts';
 
 /** What npm needs to find its registry. */
 const NPM_SETTINGS = ['registry', 'cache', 'userconfig', 'globalconfig', 'cafile', 'proxy', 'https_proxy']
@@ -60,7 +60,7 @@ export async function exec([command, ...args]: string[], { cwd = area, env, inpu
   child.stdin.on('error', () => {}).end(input);
   const closed = new Promise((resolve, reject) => child.on('close', resolve).on('error', reject));
   const [code, stdout, stderr] = await Promise.all([closed, text(child.stdout), text(child.stderr)]);
-  return { code, stdout, stderr };
+  return { code, stdout, stderr: withoutWaitingNotice(stderr) };
 }
 
 export async function succeed(command: string[], options?: RunOptions) {
