@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { ClaudeOptions } from '../claude/client.ts';
 import type { Replied, ReplyHooks } from '../claude/model.ts';
 import type { ModelInput } from '../claude/request.ts';
@@ -10,8 +11,10 @@ export interface Model {
 }
 
 export function claudeModel(options: ClaudeOptions): Model {
-  // The Anthropic SDK is large, so it loads while the user types the first query.
-  const claude = import('../claude/client.ts').then(({ Claude }) => new Claude(options));
+  // The Anthropic SDK is large, so it loads once we are waiting for a server to start, or for the user to type.
+  const claude = setImmediate()
+    .then(() => import('../claude/client.ts'))
+    .then(({ Claude }) => new Claude(options));
   return {
     reply: async (input, hooks) => (await claude).reply(input, hooks),
     windowOf: async (model, signal) => (await claude).windowOf(model, signal),
