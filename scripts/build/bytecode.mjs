@@ -3,7 +3,7 @@ import { chmodSync, copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { resolve } from 'node:path';
 
-// `fetch` refuses this port without opening a socket, which is far enough along the way to the API.
+// The discard port, where nothing answers. Failing to reach it is far enough along the way to the API.
 const NOWHERE = 'http://127.0.0.1:9';
 const CALL = ['call', 'convert_temperature', 'value=1', 'from=celsius', 'to=kelvin', '--demo'];
 

@@ -1,4 +1,4 @@
-import { APIConnectionError, APIConnectionTimeoutError, APIError } from '@anthropic-ai/sdk';
+import { APIConnectionError, APIError } from '@anthropic-ai/sdk';
 import type { Advice } from '../base/advice.ts';
 import { rootCauseOf, systemCodeOf } from '../base/errors.ts';
 import { excerpt } from '../base/text.ts';
@@ -8,7 +8,7 @@ import { BrokenReply } from './reply-builder.ts';
 import { excessIn } from './too-large.ts';
 
 const MAX_WAIT_SECONDS = 60;
-const DROPPED = ['ECONNRESET', 'EPIPE', 'ETIMEDOUT', 'UND_ERR_SOCKET', 'UND_ERR_BODY_TIMEOUT'];
+const DROPPED = /^(ECONNRESET|EPIPE|ETIMEDOUT|UND_ERR_SOCKET|UND_ERR_\w+_TIMEOUT)$/;
 const TEMPORARY_TYPES = ['overloaded_error', 'api_error', 'rate_limit_error', 'timeout_error'];
 
 /** A failure that may clear by itself, so that the same request is worth sending again. */
@@ -24,10 +24,12 @@ export function classify(error: unknown, model: string, api: MessagesApi): Tempo
   if (error instanceof BrokenReply) return { reason: `The reply broke off (${excerpt(error.message, 100)})` };
   if (error instanceof APIConnectionError) {
     const cause = rootCauseOf(error);
-    const dropped = error instanceof APIConnectionTimeoutError || DROPPED.includes(systemCodeOf(error) ?? '');
-    if (dropped) return { reason: `The connection to the API was lost (${cause})` };
-    const message = `Could not reach the API at ${api.url} (${cause}). Check your network, and ANTHROPIC_BASE_URL.`;
-    return new ApiFailure('outage', message);
+    if (DROPPED.test(systemCodeOf(error) ?? ''))
+      return { reason: `The connection to the API was lost (${cause})` };
+    const remedy = /certificate/i.test(cause)
+      ? 'To trust a private authority, set NODE_EXTRA_CA_CERTS to its PEM file.'
+      : 'Check your network, and ANTHROPIC_BASE_URL.';
+    return new ApiFailure('outage', `Could not reach the API at ${api.url} (${cause}). ${remedy}`);
   }
   if (error instanceof APIError) return classifyAnswer(error, model, api);
   throw error;

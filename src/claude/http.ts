@@ -1,32 +1,47 @@
-import type { IncomingMessage } from 'node:http';
+import { request as httpRequest, type IncomingMessage } from 'node:http';
+import { request as httpsRequest } from 'node:https';
 import { systemCodeOf } from '../base/errors.ts';
 import { hasProxy, proxiedFetch } from '../base/fetch.ts';
 
-const WITHOUT_BODY = [204, 205, 304];
+export interface HttpRequest {
+  method: string;
+  url: string;
+  headers: Record<string, string>;
+  body?: string;
+  signal?: AbortSignal;
+  /** Give up after this long with no data, or never if it is 0. */
+  silenceMs: number;
+}
+
+/** The part of a `Response` that we read. */
+export interface HttpResponse {
+  status: number;
+  headers: Headers;
+  body: AsyncIterable<Uint8Array> | null;
+}
 
 /**
- * Returns the `fetch` for the Anthropic SDK. It follows no redirect, and gives up after `silenceMs`
- * with no data, or never if that is 0. It is built on `node:http`, because Node's own `fetch` always
- * gives up after 300 s, and was the largest cost of a live test.
+ * Sends a request, and follows no redirect. It uses `node:http`, because `fetch` always gives up after
+ * 300 s, and its web streams were the largest cost of a live test.
  */
-export function fetchWithin(silenceMs: number): typeof fetch {
-  return async (url, init = {}) => {
-    if (hasProxy()) return proxiedFetch(url, { ...init, redirect: 'manual' }, silenceMs);
-    const incoming = await send(new URL(String(url)), init, silenceMs);
-    const { statusCode: status = 0, headersDistinct } = incoming;
-    const headers = Object.entries(headersDistinct).map(([name, values = []]) => [name, values.join(', ')]);
-    if (WITHOUT_BODY.includes(status)) incoming.resume();
-    // As an iterable, it hands over all that has arrived at once, and not each small chunk by itself.
-    return new Response(WITHOUT_BODY.includes(status) ? null : incoming, { status, headers });
+export async function sendRequest(request: HttpRequest): Promise<HttpResponse> {
+  const { url, silenceMs, ...init } = request;
+  if (hasProxy()) return proxiedFetch(url, { ...init, redirect: 'manual' }, silenceMs);
+  const incoming = await sendDirectly(request);
+  return {
+    status: incoming.statusCode ?? 0,
+    get headers(): Headers {
+      const all = Object.entries(incoming.headersDistinct);
+      return new Headers(all.map(([name, values = []]) => [name, values.join(', ')]));
+    },
+    body: incoming,
   };
 }
 
-async function send(url: URL, init: RequestInit, silenceMs: number): Promise<IncomingMessage> {
-  const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
-  const headers = Object.fromEntries(new Headers(init.headers));
-  const { method, signal } = init;
+async function sendDirectly(request: HttpRequest): Promise<IncomingMessage> {
+  const { method, url, headers, body, signal, silenceMs } = request;
   signal?.throwIfAborted();
-  const outgoing = request(url, { method, headers });
+  const outgoing = (url.startsWith('https:') ? httpsRequest : httpRequest)(url, { method, headers });
   // With Node's own `signal` option, an abort just as the response ends is an uncaught error on the socket.
   const abort = (): void => void outgoing.destroy();
   signal?.addEventListener('abort', abort);
@@ -38,13 +53,13 @@ async function send(url: URL, init: RequestInit, silenceMs: number): Promise<Inc
   });
   try {
     return await new Promise((resolve, reject) =>
-      outgoing.on('response', resolve).on('error', reject).end(init.body),
+      outgoing.on('response', resolve).on('error', reject).end(body),
     );
   } catch (error) {
     signal?.throwIfAborted();
     // llama.cpp closes the connection after a reply without saying so, just as we use it again.
     const wasStale = outgoing.reusedSocket && ['ECONNRESET', 'EPIPE'].includes(systemCodeOf(error) ?? '');
-    if (wasStale) return send(url, init, silenceMs);
+    if (wasStale) return sendDirectly(request);
     throw error;
   }
 }

@@ -1,7 +1,9 @@
-import { BaseAnthropic } from '@anthropic-ai/sdk';
-import { isObject } from '../base/json.ts';
+import { text } from 'node:stream/consumers';
+import { APIConnectionError, APIError, BaseAnthropic } from '@anthropic-ai/sdk';
+import { isObject, parseJson } from '../base/json.ts';
 import { Secrets } from '../base/secrets.ts';
 import { excerpt } from '../base/text.ts';
+import { anySignal } from '../base/waiting.ts';
 import { CUSTOM_HEADERS } from '../config/api-headers.ts';
 import {
   ANTHROPIC_URL,
@@ -10,7 +12,7 @@ import {
   secretsOfCredentials,
 } from '../config/credentials.ts';
 import { ApiFailure } from './api-failure.ts';
-import { fetchWithin } from './http.ts';
+import { type HttpResponse, sendRequest } from './http.ts';
 import { readReply } from './reply-body.ts';
 import type { Emit, Received } from './reply-builder.ts';
 
@@ -26,7 +28,11 @@ export interface SendHooks {
   onAccepted?(): void;
 }
 
-/** One attempt at one request, through the official SDK. */
+/**
+ * One attempt at one request. The official SDK makes its headers and reads its errors. Its `messages.create`
+ * would send it too, as in examples/minimal-client.ts, but prints to the console for a deprecated model,
+ * and adds about a sixth to the CPU time of a live test.
+ */
 export class MessagesApi {
   /** The name of the variable whose key or token is sent. */
   readonly keyVariable: string;
@@ -34,6 +40,7 @@ export class MessagesApi {
   /** The SDK's client without its resources, which are most of its size. */
   readonly #sdk: BaseAnthropic;
   readonly #streams: boolean;
+  readonly #headers: Promise<Record<string, string>>;
 
   constructor(credentials: Credentials, streams: boolean) {
     const { apiKey, authToken, baseURL, headers } = credentials;
@@ -48,13 +55,11 @@ export class MessagesApi {
       authToken: sendsKey ? null : authToken,
       baseURL: baseURL ?? ANTHROPIC_URL,
       defaultHeaders: { ...withoutInheritedHeaders(), ...headers },
-      maxRetries: 0,
-      // This is later than our own deadline in `send`, which covers the body too.
-      timeout: 2 * WHOLE_REPLY_MINUTES * 60_000,
+      timeout: WHOLE_REPLY_MINUTES * 60_000,
       logLevel: 'off',
       openTelemetry: false,
-      fetch: fetchWithin(streams ? STREAM_SILENCE_MS : 0),
     });
+    this.#headers = this.#buildHeaders();
   }
 
   get url(): string {
@@ -62,27 +67,18 @@ export class MessagesApi {
   }
 
   /** `body` is the request as JSON. */
-  async send(body: string, { signal, emit, onAccepted }: SendHooks): Promise<Received> {
+  async send(body: string, hooks: SendHooks): Promise<Received> {
     const deadline = this.#streams ? undefined : AbortSignal.timeout(WHOLE_REPLY_MINUTES * 60_000);
-    const failed = new AbortController();
+    const signal = deadline ? anySignal(hooks.signal, deadline) : hooks.signal;
     try {
-      // `messages.create` would print to the console for a deprecated model, so this uses `post`.
-      const response = await this.#sdk
-        .post('/v1/messages', {
-          body,
-          headers: { 'content-type': 'application/json' },
-          stream: this.#streams,
-          signal: AbortSignal.any([signal, failed.signal, ...(deadline ? [deadline] : [])]),
-        })
-        .asResponse();
-      onAccepted?.();
-      const received = await readReply(response, emit);
+      const response = await this.#request('POST', '/v1/messages', signal, body);
+      hooks.onAccepted?.();
+      const received = await readReply(response, hooks.emit);
       if (received) return received;
       const type = excerpt(response.headers.get('content-type') ?? 'no content type', 100);
       const message = `What ${this.url} sent (${type}) is not a message. Check ANTHROPIC_BASE_URL.`;
       throw new ApiFailure('fatal', message, this.#streams ? ['no-stream'] : []);
     } catch (error) {
-      failed.abort();
       if (!deadline?.aborted) throw error;
       const message = `No reply came in ${WHOLE_REPLY_MINUTES} minutes. The request may be billed, so it was not sent again.`;
       throw new ApiFailure('outage', message, ['stream']);
@@ -92,10 +88,36 @@ export class MessagesApi {
   /** The model's window in tokens, if the API says. Many gateways don't. */
   async windowOf(model: string): Promise<number | undefined> {
     const path = `/v1/models/${encodeURIComponent(model.toWellFormed())}`;
-    const info = await this.#sdk.get<unknown>(path, { timeout: MODEL_LOOKUP_MS }).catch(() => undefined);
+    const response = this.#request('GET', path, AbortSignal.timeout(MODEL_LOOKUP_MS));
+    const info = parseJson(await response.then(textOf, () => ''));
     const tokens = isObject(info) ? info.max_input_tokens : undefined;
     return typeof tokens === 'number' && tokens > 0 ? tokens : undefined;
   }
+
+  /** Returns a success. Anything else is thrown as the SDK's error for it. */
+  async #request(method: string, path: string, signal: AbortSignal, body?: string): Promise<HttpResponse> {
+    const silenceMs = this.#streams ? STREAM_SILENCE_MS : 0;
+    const request = { method, url: this.url + path, headers: await this.#headers, body, signal, silenceMs };
+    const response = await sendRequest(request).catch((error: unknown) => {
+      signal.throwIfAborted();
+      throw new APIConnectionError({ cause: error instanceof Error ? error : undefined });
+    });
+    if (response.status >= 200 && response.status < 300) return response;
+    const said = await textOf(response);
+    const json = parseJson(said);
+    throw APIError.generate(response.status, json ?? undefined, json ? undefined : said, response.headers);
+  }
+
+  async #buildHeaders(): Promise<Record<string, string>> {
+    const headers = { 'content-type': 'application/json' };
+    const { req } = await this.#sdk.buildRequest({ method: 'post', path: '/v1/messages', headers });
+    return Object.fromEntries(req.headers);
+  }
+}
+
+/** A body that breaks off counts as empty, since the status says enough. */
+async function textOf({ body }: HttpResponse): Promise<string> {
+  return body ? text(body).catch(() => '') : '';
 }
 
 /** The SDK adds the headers in this variable by itself, even if they were meant for another base URL. */

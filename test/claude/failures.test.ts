@@ -1,5 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { Agent, getGlobalDispatcher, setGlobalDispatcher } from 'undici';
+import { ClientRequest } from 'node:http';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { png } from '../support/converse.ts';
 import { pdf, say, startApi, text, toolUse } from '../support/stand-in-api.ts';
@@ -73,13 +72,14 @@ describe('retries', () => {
 });
 
 describe('a reply that is not streamed', () => {
-  test("may take longer than fetch's own limit", async () => {
-    const usual = getGlobalDispatcher();
-    setGlobalDispatcher(new Agent({ headersTimeout: 1 }));
-    onTestFinished(() => setGlobalDispatcher(usual));
-    const { ask, requests } = await asking([() => sleep(1500, say('Late'))], {}, { stream: false });
+  test.each([
+    [false, 0],
+    [true, 300_000],
+  ])('may be silent for any time, unlike a stream (streams: %s)', async (stream, silenceMs) => {
+    const limit = spyOn(ClientRequest.prototype, 'setTimeout');
+    const { ask } = await asking([say('Late')], {}, { stream });
     expect((await ask()).reply.content).toEqual([text('Late')]);
-    expect(requests).toHaveLength(1);
+    expect(limit.mock.calls.map(([ms]) => ms)).toEqual([silenceMs]);
   });
 
   test('is not asked for again after an hour', async () => {

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { fetchWithin } from '../../src/claude/http.ts';
+import { sendRequest } from '../../src/claude/http.ts';
 
 async function serving(handler) {
   const server = createServer(handler);
@@ -11,17 +12,21 @@ async function serving(handler) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
+const send = (url, more = {}) =>
+  sendRequest({ method: 'POST', url, headers: {}, body: '{}', silenceMs: 0, ...more });
+const read = async (...args) => text((await send(...args)).body);
+
 test('it gives up on silence before the headers, and in the body', async () => {
   const url = await serving((request, response) => request.url === '/started' && response.write('a'));
 
-  await expect(fetchWithin(50)(url)).rejects.toMatchObject({ code: 'ETIMEDOUT' });
-  await expect(fetchWithin(500)(`${url}/started`).then((response) => response.text())).rejects.toThrow();
+  await expect(send(url, { silenceMs: 50 })).rejects.toMatchObject({ code: 'ETIMEDOUT' });
+  await expect(read(`${url}/started`, { silenceMs: 500 })).rejects.toThrow();
 });
 
 test("with no limit, it outwaits the 5 s timeout of Node's agent", async () => {
   const url = await serving(async (_, response) => response.end(await sleep(5500, 'late')));
 
-  expect(await (await fetchWithin(0)(url)).text()).toBe('late');
+  expect(await read(url)).toBe('late');
 });
 
 test.each([204, 307, 429])('the status %d comes back as it is, with its headers', async (status) => {
@@ -29,9 +34,9 @@ test.each([204, 307, 429])('the status %d comes back as it is, with its headers'
     response.writeHead(status, { location: '/elsewhere', 'set-cookie': ['a=1', 'b=2'] }).end(),
   );
 
-  const response = await fetchWithin(0)(url, { method: 'POST', body: '{}' });
+  const response = await send(url);
 
-  expect([response.status, response.headers.get('location'), await response.text()]).toEqual([
+  expect([response.status, response.headers.get('location'), await text(response.body)]).toEqual([
     status,
     '/elsewhere',
     '',
@@ -41,7 +46,7 @@ test.each([204, 307, 429])('the status %d comes back as it is, with its headers'
 test('an abort ends a body that is being read', async () => {
   const url = await serving((_, response) => response.write('a'));
   const stop = new AbortController();
-  const reading = (await fetchWithin(0)(url, { signal: stop.signal })).text();
+  const reading = text((await send(url, { signal: stop.signal })).body);
 
   stop.abort();
 
@@ -55,17 +60,16 @@ test('a connection that the server gave up after its last reply is replaced', as
     used.add(socket);
     response.end('fresh');
   });
-  const post = async () => (await fetchWithin(0)(url, { method: 'POST', body: '{}' })).text();
 
-  expect([await post(), await post(), used.size]).toEqual(['fresh', 'fresh', 2]);
+  expect([await read(url), await read(url), used.size]).toEqual(['fresh', 'fresh', 2]);
 });
 
 test('an abort on a reused connection does not send the request again', async () => {
   const stop = new AbortController();
   let requests = 0;
   const url = await serving((_, response) => (++requests === 1 ? response.end() : stop.abort()));
-  await (await fetchWithin(0)(url)).text();
+  await read(url);
 
-  await expect(fetchWithin(0)(url, { signal: stop.signal })).rejects.toMatchObject({ name: 'AbortError' });
+  await expect(send(url, { signal: stop.signal })).rejects.toMatchObject({ name: 'AbortError' });
   expect(requests).toBe(2);
 });

@@ -1,7 +1,11 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { run, scratchFolder, standIn, start } from '../support/cli.ts';
+import { pipeline } from 'node:stream';
+import { createServer } from 'node:tls';
+import { expect, onTestFinished, test } from 'vitest';
+import { ROOT, run, scratchFolder, standIn, start } from '../support/cli.ts';
 import { folderWith } from '../support/commands.ts';
 import { converse, outline, timesIn } from '../support/converse.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
@@ -74,6 +78,25 @@ test('sends the workspace and custom headers to the API, and to neither a server
   expect(results().map(resultText)).toEqual(['pong']);
   expect(readFileSync(join(cwd, 'trace.jsonl'), 'utf8')).toContain('You sent [hidden] and [hidden]');
   expect(stderr).toContain('Line 2 of ANTHROPIC_CUSTOM_HEADERS was not sent');
+});
+
+test('talks to an API over TLS, but only if its certificate is trusted', async () => {
+  const api = await standIn([call('ping'), say('It said pong.')]);
+  const pem = join(ROOT, 'test/support/loopback.pem');
+  const front = createServer({ key: readFileSync(pem), cert: readFileSync(pem) }, (socket) =>
+    pipeline(socket, connect(Number(new URL(api.url).port), '127.0.0.1'), socket, () => {}),
+  );
+  await once(front.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => front.close());
+  const env = { ...api.env, ANTHROPIC_BASE_URL: `https://127.0.0.1:${front.address().port}` };
+  const ask = (more) => run(['-q', '-p', 'Hi', ...scriptedServer(PING).argv], { env: { ...env, ...more } });
+
+  expect(await ask({})).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/self.signed.*NODE_EXTRA_CA_CERTS/),
+  });
+  expect(api.requests).toEqual([]);
+  expect(await ask({ NODE_EXTRA_CA_CERTS: pem })).toMatchObject({ code: 0, stdout: 'It said pong.\n' });
 });
 
 test("the shell's headers never go to the base URL of ./.env", async () => {

@@ -1,2 +1,2 @@
 // The parts of the Anthropic SDK that we use. The resources that we never call are most of its size.
-export { APIConnectionError, APIConnectionTimeoutError, APIError, BaseAnthropic } from '@anthropic-ai/sdk';
+export { APIConnectionError, APIError, BaseAnthropic } from '@anthropic-ai/sdk';
