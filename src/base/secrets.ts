@@ -18,6 +18,16 @@ export class Secrets {
     this.#spellings = [...spellings].sort((a, b) => b.length - a.length);
   }
 
+  copy(): Secrets {
+    const copy = new Secrets();
+    copy.#spellings = this.#spellings;
+    return copy;
+  }
+
+  areIn(text: string): boolean {
+    return this.#spellings.some((secret) => text.includes(secret));
+  }
+
   hide(text: string): string {
     return this.#spellings.reduce((rest, secret) => rest.replaceAll(secret, '[hidden]'), text);
   }

@@ -9,6 +9,4 @@ export interface TraceEntry {
 /** Where `--trace` goes. Callers write `trace?.record(…)`, so without the flag no entry is even built. */
 export interface Trace {
   record(entry: TraceEntry): void;
-  /** Keeps a credential out of every later entry, even if a peer echoes it. */
-  hide(secret: string): void;
 }

@@ -41,7 +41,7 @@ export async function repl(
     const line = typed?.trim();
     if (line === undefined || QUIT.test(line)) break;
     if (line === '') continue;
-    history.add(line);
+    history.add(line, context.prepared.secrets.areIn(line));
 
     const interrupt = new AbortController();
     const signal = anySignal(context.signal, interrupt.signal);

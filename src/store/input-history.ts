@@ -41,10 +41,11 @@ export class InputHistory {
     this.#save = save;
   }
 
-  add(line: string): void {
+  /** A line that holds a credential is kept for this run alone. */
+  add(line: string, isSecret = false): void {
     if (line === this.lines.at(-1)) return;
     this.lines.push(line);
-    if (line.length <= MAX_SAVED_CHARS) this.#save?.(line);
+    if (!isSecret && line.length <= MAX_SAVED_CHARS) this.#save?.(line);
   }
 }
 

@@ -1,17 +1,15 @@
 import { appendFileSync, fchmodSync, fstatSync, openSync } from 'node:fs';
 import { McpChatError, messageOf } from '../base/errors.ts';
 import { MAX_DEPTH, nestsTooDeeply } from '../base/json.ts';
-import { Secrets } from '../base/secrets.ts';
+import type { Secrets } from '../base/secrets.ts';
 import type { Trace } from '../base/trace.ts';
 import { toLine } from './json-lines.ts';
 
 const VERSION = 1;
 
 /** Turns entries into JSON lines that hold none of our credentials. */
-export function createTrace(writeLine: (line: string) => void): Trace {
-  const secrets = new Secrets();
+export function createTrace(secrets: Secrets, writeLine: (line: string) => void): Trace {
   return {
-    hide: (secret) => secrets.add(secret),
     record({ data, ...entry }): void {
       const safe = nestsTooDeeply(data, 2 * MAX_DEPTH)
         ? '[nested too deeply to trace]'
@@ -22,7 +20,7 @@ export function createTrace(writeLine: (line: string) => void): Trace {
 }
 
 /** Each line is written at once, so that the trace of a run that hangs or is killed is whole. */
-export function openTraceFile(path: string, warn: (message: string) => void): Trace {
+export function openTraceFile(path: string, secrets: Secrets, warn: (message: string) => void): Trace {
   let file: number | undefined;
   try {
     file = openSync(path, 'a', 0o600);
@@ -30,7 +28,7 @@ export function openTraceFile(path: string, warn: (message: string) => void): Tr
   } catch (error) {
     throw new McpChatError('config', `Could not open the trace file: ${messageOf(error)}`);
   }
-  return createTrace((line) => {
+  return createTrace(secrets, (line) => {
     try {
       if (file !== undefined) appendFileSync(file, line);
     } catch (error) {

@@ -1,11 +1,12 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { fakeBrowser } from '../support/browser.ts';
-import { run } from '../support/cli.ts';
+import { run, standIn } from '../support/cli.ts';
 import { startProtected } from '../support/oauth-server.ts';
 import { atTerminal, KEY } from '../support/pty.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
+import { call, say } from '../support/stand-in-api.ts';
 
 test('logs in through the browser, shows no secret, and reuses the login until logout', async () => {
   const [server, browser] = [await startProtected(), fakeBrowser()];
@@ -36,6 +37,35 @@ test('logs in through the browser, shows no secret, and reuses the login until l
   expect((await later('logout', server.url, '--json')).json()).toEqual({ loggedOut: false });
   expect(await later(...args)).toMatchObject({ code: 3, stderr: expect.stringContaining('at a terminal') });
   expect(browser.opened()).toHaveLength(1);
+});
+
+test('a token that is renewed during a chat stays out of its saved file, its export and its input history', async () => {
+  const [server, browser] = [await startProtected(), fakeBrowser()];
+  const token = () => server.secrets.findLast((one) => one.startsWith('access'));
+  const api = await standIn([
+    call('echo', { text: 'first' }),
+    () => call('echo', { text: `mine is ${token()}` }),
+    say('Done.'),
+  ]);
+  const terminal = atTerminal(['--url', server.url], { env: { ...browser.env, ...api.env } });
+  await expect.poll(browser.opened).toHaveLength(1);
+  await fetch(browser.opened()[0]);
+  await terminal.shows(/Query:$/);
+  const first = token();
+  server.accessTokens.clear();
+
+  await terminal.enter('Go');
+  await terminal.enter(`/call echo text=${token()}`);
+  await terminal.enter('/export all.md');
+
+  expect(token()).not.toBe(first);
+  const read = (...path) => readFileSync(join(terminal.cwd, ...path), 'utf8');
+  const [saved] = readdirSync(join(terminal.cwd, 'state/conversations'));
+  for (const file of [read('all.md'), read('state/conversations', saved)]) {
+    expect(file).toContain('mine is [hidden]');
+    expect(file).not.toContain(token());
+  }
+  expect(read('state/chat-history.jsonl')).toMatch(/"Go"\}\n.*export all.md"\}\n$/);
 });
 
 test('the printed URL is enough when the browser fails', async () => {

@@ -102,11 +102,15 @@ test("the user's own Authorization header is never replaced by a login", async (
   expect(site.issuer.seen).toHaveLength(0);
 });
 
-test('headers stay with the server, and every secret is hidden from the trace', async () => {
+test('headers stay with the server, and every secret is reported, to be hidden', async () => {
   const site = await startProtected();
   const hidden = new Set();
-  const trace = { record: () => {}, hide: (secret: string) => hidden.add(secret) };
-  const { echo } = await connected(site.url, { headers: { 'X-Key': 'private' } }, { ...agreeing(), trace });
+  const onSecret = (secret: string) => hidden.add(secret);
+  const { echo } = await connected(
+    site.url,
+    { headers: { 'X-Key': 'private' } },
+    { ...agreeing(), onSecret },
+  );
   site.accessTokens.clear();
   await echo('a');
   expect(

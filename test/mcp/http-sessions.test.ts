@@ -155,7 +155,7 @@ describe('a call that fails', () => {
       const record = ({ direction, data }) => {
         if (direction === 'received' && data.result?.content) throw new TypeError('ours');
       };
-      const { echo } = await connected(mcp.url, {}, { trace: { record, hide: () => {} } });
+      const { echo } = await connected(mcp.url, {}, { trace: { record } });
       expect(await failure(echo('a'))).toBe('internal: This is a bug in mcp-chat: ours');
       expect(mcp.calls).toEqual(['a']);
     },

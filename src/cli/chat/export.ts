@@ -24,8 +24,9 @@ export async function exportConversation(
   written: Set<string>,
 ): Promise<string> {
   const path = resolve(expandTilde(required(typed, '/export FILE'), process.env));
+  const markdown = context.prepared.secrets.hide(toMarkdown(chat, context));
   try {
-    await writeFile(path, toMarkdown(chat, context), { flag: written.has(path) ? 'w' : 'wx', mode: 0o600 });
+    await writeFile(path, markdown, { flag: written.has(path) ? 'w' : 'wx', mode: 0o600 });
   } catch (error) {
     const code = systemCodeOf(error);
     if (!code) throw error;

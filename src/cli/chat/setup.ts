@@ -1,5 +1,4 @@
 import { DEFAULTS } from '../../base/defaults.ts';
-import { Secrets } from '../../base/secrets.ts';
 import { Chat } from '../../chat/chat.ts';
 import type { LoopEvent } from '../../chat/events.ts';
 import { claudeModel } from '../../chat/model.ts';
@@ -66,7 +65,7 @@ export function saveOptions({
     home,
     server: servers.map(({ name }) => name).join(', '),
     save: options.save && !isOneOff,
-    secrets: new Secrets(prepared.secrets),
+    secrets: prepared.secrets,
     warn: (message) => terminal.warn(message),
     onWriteError,
   };

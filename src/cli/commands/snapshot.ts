@@ -1,6 +1,5 @@
 import { McpChatError } from '../../base/errors.ts';
 import type { Finding } from '../../base/findings.ts';
-import { Secrets } from '../../base/secrets.ts';
 import type { Contract } from '../../contract/contract.ts';
 import { contractOf, toSnapshot } from '../../contract/snapshot.ts';
 import type { CommandContext } from '../context/context.ts';
@@ -30,8 +29,7 @@ export async function liveContract(context: CommandContext): Promise<Contract> {
     return contractOf(server, findings, signal);
   });
 
-  const secrets = new Secrets(prepared.secrets);
-  const text = JSON.stringify(secrets.hideInJson(contract));
+  const text = JSON.stringify(prepared.secrets.hideInJson(contract));
   if (text !== JSON.stringify(contract)) {
     terminal.warn(`${server.name} repeats a credential in what it lists. It is written as [hidden].`);
   }

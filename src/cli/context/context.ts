@@ -1,4 +1,5 @@
 import { McpChatError, toCodedError } from '../../base/errors.ts';
+import { Secrets } from '../../base/secrets.ts';
 import type { Trace } from '../../base/trace.ts';
 import { untilAborted } from '../../base/waiting.ts';
 import { type Credentials, findCredentials } from '../../config/credentials.ts';
@@ -19,8 +20,8 @@ interface Prepared {
   settings: Settings;
   specs: ServerSpec[];
   credentials?: Credentials;
-  /** Every credential that we know of, to keep out of whatever we write. */
-  secrets: string[];
+  /** Every credential that we know of, to keep out of whatever we write. A login adds its tokens. */
+  secrets: Secrets;
   trace?: Trace;
   /** All of stdin, when `-` stood for it. */
   stdin?: string;
@@ -55,7 +56,7 @@ export class CommandContext {
         : { specs: [], secrets: [] };
     // Even a key that this run does not use may come back from a server that read it.
     const ours = [settings.shell, settings.dotenv?.values ?? {}].flatMap(secretsIn);
-    const secrets = [...ours, ...servers.secrets, ...servers.specs.flatMap(secretsOf)];
+    const secrets = new Secrets([...ours, ...servers.secrets, ...servers.specs.flatMap(secretsOf)]);
     const trace =
       options.trace === undefined
         ? undefined
@@ -117,14 +118,14 @@ export class CommandContext {
 
   createServer(spec: ServerSpec, overrides: Partial<ServerOptions> = {}): Server {
     const { terminal, invocation } = this;
-    const { credentials, trace } = this.prepared;
+    const { credentials, secrets, trace } = this.prepared;
     const { protocol, timeout, connectTimeout, root } = invocation.options;
     const server = new Server(spec, {
       protocol,
       timeoutSeconds: timeout,
       connectTimeoutSeconds: connectTimeout,
       roots: root,
-      onSecret: (secret) => this.prepared.secrets.push(secret),
+      onSecret: (secret) => secrets.add(secret),
       followChanges: invocation.command === 'shell' || credentials !== undefined,
       onEvent: (event, name) => this.serverOutput.show(event, name),
       elicit: async (request, name, signal) =>
@@ -170,5 +171,5 @@ async function readStdinIfAsked(
 
 /** A server says its own name only after the probe, so the trace calls it by one that is known from the start. */
 function traceOf({ name = 'server' }: ServerSpec, trace: Trace): Trace {
-  return { ...trace, record: (entry) => trace.record({ ...entry, peer: name }) };
+  return { record: (entry) => trace.record({ ...entry, peer: name }) };
 }

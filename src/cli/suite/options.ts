@@ -1,6 +1,5 @@
 import { DEFAULTS } from '../../base/defaults.ts';
 import { McpChatError } from '../../base/errors.ts';
-import { Secrets } from '../../base/secrets.ts';
 import { claudeModel } from '../../chat/model.ts';
 import { findCredentials, HOW_TO_SET_A_KEY } from '../../config/credentials.ts';
 import { secretsOf } from '../../config/secrets.ts';
@@ -20,13 +19,9 @@ export async function runOptions(suite: Suite, context: CommandContext): Promise
   const { options } = invocation;
   const asksQuestions = selectTests(suite, options.only).some((test) => asksOf(test).length > 0);
   const specs = prepared.specs.length > 0 ? prepared.specs : [await serverOf(suite, context)];
-  const secrets = new Secrets();
-  function onSecret(secret: string): void {
-    secrets.add(secret);
-    prepared.trace?.hide(secret);
-  }
+  const { secrets } = prepared;
   const fromVariables = secretsOfVariables(suite.server?.entry ?? {}, prepared.settings.merged);
-  for (const secret of [...prepared.secrets, ...specs.flatMap(secretsOf), ...fromVariables]) onSecret(secret);
+  for (const secret of [...specs.flatMap(secretsOf), ...fromVariables]) secrets.add(secret);
 
   // Every job's server has the same faults, and one warning for each is enough.
   const reported = new Set<string>();
@@ -47,7 +42,7 @@ export async function runOptions(suite: Suite, context: CommandContext): Promise
     // A test must go the same way at a terminal as in CI, so a server's questions are declined.
     createServers: () =>
       specs.map((spec) =>
-        context.createServer(spec, { onEvent, onSecret, elicit: undefined, followChanges: asksQuestions }),
+        context.createServer(spec, { onEvent, elicit: undefined, followChanges: asksQuestions }),
       ),
     signal,
   };

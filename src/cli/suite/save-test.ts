@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { McpChatError } from '../../base/errors.ts';
-import { Secrets } from '../../base/secrets.ts';
+import type { Secrets } from '../../base/secrets.ts';
 import { needsApproval } from '../../chat/approval-rules.ts';
 import type { Chat } from '../../chat/chat.ts';
 import { toolMatcher } from '../../chat/globs.ts';
@@ -32,12 +32,11 @@ export async function saveLastQuery(
   const report = savableReport(chat);
   const path = file ?? DEFAULT_SUITE;
   const folder = dirname(resolve(path));
-  const secrets = new Secrets(prepared.secrets);
+  const secrets = prepared.secrets.copy();
   const entry = serverEntry(context, folder, secrets);
   const scrubber = new Scrubber(folder, secrets);
   const ask = report.query.text.trim();
-  if (secrets.hide(ask) !== ask)
-    throw new McpChatError('usage', 'That query holds a secret, so it was not saved.');
+  if (secrets.areIn(ask)) throw new McpChatError('usage', 'That query holds a secret, so it was not saved.');
 
   // The server may have been edited since the query, and the recording must hold what the model saw.
   const tools = await chat.toolbox.offer(signal);

@@ -21,7 +21,6 @@ export class ServerSecrets {
     for (const secret of secrets) {
       if (!secret) continue;
       this.#known.add(secret);
-      this.#options.trace?.hide(secret);
       this.#options.onSecret?.(secret);
     }
   }

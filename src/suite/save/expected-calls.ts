@@ -27,7 +27,7 @@ export function expectedCalls(
     const isOutsideChoices = node.parameter.choices?.includes(value) === false;
     if (isFromResult || isOutsideChoices || VOLATILE.test(text) || isEpochTime(key, value)) return undefined;
     const scrubbed = scrubber.text(text);
-    if (scrubbed.length > MAX_PINNED_CHARS || text.includes('\n') || scrubber.secrets.hide(text) !== text)
+    if (scrubbed.length > MAX_PINNED_CHARS || text.includes('\n') || scrubber.secrets.areIn(text))
       return undefined;
     if (scrubbed === text) return value;
     const inFolder = scrubbed.split(FOLDER_MARK).at(-1);

@@ -65,7 +65,7 @@ export class ServerEntry {
 
   #safe(name: string, value: string): string {
     const portable = this.#portable(value);
-    const isSecret = mayBeSecret(name, portable) || this.#secrets.hide(value) !== value;
+    const isSecret = mayBeSecret(name, portable) || this.#secrets.areIn(value);
     return isSecret && value !== '' ? this.#variable(name, value) : portable;
   }
 
