@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratchFolder } from '../support/cli.ts';
-import { configOf } from '../support/commands.ts';
+import { configOf, folderWith } from '../support/commands.ts';
 import { converse, outline, timesIn } from '../support/converse.ts';
 import { scriptedServer } from '../support/scripted-server.ts';
 import { call, say } from '../support/stand-in-api.ts';
@@ -135,6 +135,21 @@ test('with hundreds of tools the greeting is short, and a call says whose tool i
   expect(all.stdout).toMatch(/^\[Calling tool bee:b_7 with args \{\}\]\n {2}#1 ✓ bee:b_7 /m);
   expect(searching.stdout).not.toContain('--tool-search');
   expect(toolsOf(searching.requests[0])).toBe('find_tools');
+});
+
+test('~ is the home folder in every command that takes a file', async () => {
+  const home = folderWith({ 'words.txt': 'from home' });
+  const server = scriptedServer(`{ tools: { echo: { run: (args) => text(JSON.stringify(args)) } } }`);
+  const { stdout, stderr } = await converse(
+    server.argv,
+    ['Hi', '/save-test ~/suite.yaml', '/export ~/all.md', '/attach ~/words.txt', '/call echo q@=~/words.txt'],
+    [say('Hello.')],
+    { env: { HOME: home } },
+  );
+
+  expect(stderr).toBe('');
+  expect(stdout).toContain('{"q":"from home"}');
+  expect(readdirSync(home).sort()).toEqual(['all.md', 'suite.recordings', 'suite.yaml', 'words.txt']);
 });
 
 test('one line says that room was made, and /export still has what was left out', async () => {

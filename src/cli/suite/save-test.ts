@@ -8,6 +8,7 @@ import { isOwnTool } from '../../chat/own-tools/own-tool.ts';
 import type { QueryReport } from '../../chat/report.ts';
 import type { OfferedTool } from '../../chat/toolbox.ts';
 import { serverEnvironment } from '../../config/environment.ts';
+import { expandTilde } from '../../config/home.ts';
 import { DEFAULT_SUITE } from '../../suite/file/read.ts';
 import { captureOffer, captureQuestion } from '../../suite/recordings/capture.ts';
 import { Scrubber } from '../../suite/recordings/scrubber.ts';
@@ -30,7 +31,7 @@ export async function saveLastQuery(
   const { servers, prepared, terminal } = context;
   const { options } = context.invocation;
   const report = savableReport(chat);
-  const path = file ?? DEFAULT_SUITE;
+  const path = expandTilde(file ?? DEFAULT_SUITE, process.env);
   const folder = dirname(resolve(path));
   const secrets = prepared.secrets.copy();
   const entry = serverEntry(context, folder, secrets);

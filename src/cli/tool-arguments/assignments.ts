@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { messageOf } from '../../base/errors.ts';
 import { decodeText, excerpt } from '../../base/text.ts';
+import { expandTilde } from '../../config/home.ts';
 import { badArguments, exactJson } from './json.ts';
 
 /** `key=value`, `key:=JSON` or `key@=FILE`. */
@@ -38,7 +39,7 @@ export function evaluate(
 function readText(path: string, key: string): string {
   let reason = 'it is not UTF-8 text';
   try {
-    const text = decodeText(readFileSync(path));
+    const text = decodeText(readFileSync(expandTilde(path, process.env)));
     if (text !== undefined) return text;
   } catch (error) {
     reason = messageOf(error);
