@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { marked } from 'marked';
 import { describe, expect, test } from 'vitest';
+import { codeBlock, codeSpan, escapeMarkdown } from '../../src/base/markdown.ts';
 import { brokenTests } from '../../src/contract/broken-tests.ts';
 import { CHANGE_RULES } from '../../src/contract/change.ts';
 import { compareContracts } from '../../src/contract/compare.ts';
-import { codeBlock, codeSpan, escapeMarkdown } from '../../src/contract/markdown.ts';
 import { parseContract } from '../../src/contract/parse.ts';
 import { toSnapshot } from '../../src/contract/snapshot.ts';
 import { describeChange, summarizeChanges } from '../../src/contract/summary.ts';

@@ -1,6 +1,6 @@
+import { codeSpan, escapeMarkdown } from '../../base/markdown.ts';
 import { count } from '../../base/text.ts';
 import { LEVELS } from '../../contract/change.ts';
-import { codeSpan, escapeMarkdown } from '../../contract/markdown.ts';
 import { wordRuns } from '../../contract/wording.ts';
 import { closingLines, type DiffReport, exampleOf, type Item, itemsOf, totalsOf } from './diff-report.ts';
 

@@ -1,5 +1,5 @@
+import { codeBlock, escapeMarkdown } from '../../base/markdown.ts';
 import { count } from '../../base/text.ts';
-import { codeBlock, escapeMarkdown } from '../../contract/markdown.ts';
 import { listNames } from '../../contract/summary.ts';
 import { plainText } from './plain-text.ts';
 import {
