@@ -9,3 +9,5 @@ export const DEFAULTS = {
   timeoutSeconds: 60,
   connectTimeoutSeconds: 60,
 } as const;
+
+export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;

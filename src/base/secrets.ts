@@ -1,3 +1,5 @@
+import { mapStrings } from './json.ts';
+
 /** Hiding a shorter value, such as a dummy key or that of `X-Version: 2`, would garble innocent text. */
 const MIN_SECRET_LENGTH = 6;
 
@@ -34,11 +36,6 @@ export class Secrets {
 
   /** A copy of a JSON value, with the secrets hidden in every key and string. */
   hideInJson(value: unknown): unknown {
-    if (typeof value === 'string') return this.hide(value);
-    if (Array.isArray(value)) return value.map((item) => this.hideInJson(item));
-    if (typeof value !== 'object' || value === null) return value;
-    return Object.fromEntries(
-      Object.entries(value).map(([key, inner]) => [this.hide(key), this.hideInJson(inner)]),
-    );
+    return mapStrings(value, (text) => this.hide(text));
   }
 }

@@ -1,4 +1,5 @@
 import { hasText, type Part, withStructuredText } from '../base/content.ts';
+import { unicodeEscape } from '../base/json.ts';
 import type { ToolResult } from '../mcp/repair/results.ts';
 
 /** Enough to tell a rendering of the data from a note such as "Found 20 issues". */
@@ -47,7 +48,10 @@ function valuesIn(value: unknown): string[] {
 /** In JSON text a string is escaped. Python also escapes all that is not ASCII, and Go `<`, `>` and `&`. */
 function spellingsOf(value: string): string[] {
   const escaped = JSON.stringify(value).slice(1, -1);
-  const toEscape = (character: string): string =>
-    `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return [value, escaped, escaped.replace(/[^ -~]/g, toEscape), escaped.replace(/[<>&]/g, toEscape)];
+  return [
+    value,
+    escaped,
+    escaped.replace(/[^ -~]/g, unicodeEscape),
+    escaped.replace(/[<>&]/g, unicodeEscape),
+  ];
 }

@@ -1,4 +1,5 @@
 import type Anthropic from '@anthropic-ai/sdk';
+import { isCount, isObject } from '../base/json.ts';
 import type { Replied, ReplyHooks } from '../claude/model.ts';
 import type { ModelInput } from '../claude/request.ts';
 import type { Model } from './model.ts';
@@ -63,5 +64,16 @@ export function addSpent(a: Spent, b: Spent): Spent {
     usage: addUsage(a.usage, b.usage),
     cost: a.cost === undefined || b.cost === undefined ? undefined : a.cost + b.cost,
     isPartial: a.isPartial || b.isPartial,
+  };
+}
+
+/** Reads a `Usage` from a file. A figure that is missing or damaged counts as 0. */
+export function readUsage(saved: unknown): Usage {
+  const figure = (name: keyof Usage): number => (isObject(saved) && isCount(saved[name]) ? saved[name] : 0);
+  return {
+    inputTokens: figure('inputTokens'),
+    outputTokens: figure('outputTokens'),
+    cacheReadTokens: figure('cacheReadTokens'),
+    cacheWriteTokens: figure('cacheWriteTokens'),
   };
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { shortHash } from '../base/hash.ts';
 
 export const MAX_ALIAS = 64;
 const HASH_LENGTH = 6;
@@ -46,6 +46,6 @@ function spell(text: string): { plain: string; complete: boolean } {
 }
 
 function withHash(plain: string, identity: string): string {
-  const hash = createHash('sha256').update(identity).digest('hex').slice(0, HASH_LENGTH);
+  const hash = shortHash(identity, HASH_LENGTH);
   return `${plain.slice(0, MAX_ALIAS - HASH_LENGTH - 1)}_${hash}`;
 }

@@ -19,6 +19,10 @@ export function mediaPlaceholder(noun: 'image' | 'PDF', reason: string): Anthrop
   return { type: 'text', text: `[${noun} left out: ${reason}]` };
 }
 
+export function placeholderFor({ type }: { type: string }, reason: string): Anthropic.TextBlockParam {
+  return mediaPlaceholder(type === 'image' ? 'image' : 'PDF', reason);
+}
+
 export function isMedia(block: { type: string }): block is Media {
   return block.type === 'image' || block.type === 'document';
 }
@@ -66,7 +70,7 @@ export function withPlaceholders(
   if (reasons.size === 0) return block;
   const replace = <Block extends { type: string }>(inner: Block): Block | Anthropic.TextBlockParam => {
     const reason = reasons.get(inner);
-    return reason ? mediaPlaceholder(inner.type === 'image' ? 'image' : 'PDF', reason) : inner;
+    return reason ? placeholderFor(inner, reason) : inner;
   };
   if (block.type !== 'tool_result' || !Array.isArray(block.content)) return replace(block);
   return { ...block, content: block.content.map(replace) };

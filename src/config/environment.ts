@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { DEFAULTS } from '../base/defaults.ts';
 import { systemCodeOf } from '../base/errors.ts';
 import { type DotenvFile, readDotenvFile } from './dotenv-file.ts';
 
@@ -81,4 +82,9 @@ function layered(...layers: Environment[]): Record<string, string> {
 /** On Windows, `Path` and `PATH` are one variable. */
 function canonical(name: string): string {
   return WINDOWS ? name.toUpperCase() : name;
+}
+
+/** The model to use where no option or suite names one. */
+export function defaultModel(environment: Environment): string {
+  return lookUp(environment, 'ANTHROPIC_MODEL')?.trim() || DEFAULTS.model;
 }

@@ -28,6 +28,7 @@ export async function readTextFile(path: string, maxBytes: number): Promise<stri
   return text;
 }
 
-async function readStart(path: string, length: number): Promise<Buffer> {
-  return Buffer.concat(await createReadStream(path, { end: length - 1 }).toArray());
+/** At most this many bytes, so that an endless file is refused like a large one. */
+export async function readStart(path: string, length: number, signal?: AbortSignal): Promise<Buffer> {
+  return Buffer.concat(await createReadStream(path, { end: length - 1, signal }).toArray());
 }

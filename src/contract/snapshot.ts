@@ -1,8 +1,8 @@
 import { McpChatError } from '../base/errors.ts';
 import type { Finding } from '../base/findings.ts';
 import type { JsonObject } from '../base/json.ts';
+import { fingerprint } from '../base/json.ts';
 import type { Server } from '../mcp/server.ts';
-import { fingerprint } from '../schema/ajv.ts';
 import { subschemasOf } from '../schema/keywords.ts';
 import type { Contract } from './contract.ts';
 

@@ -1,4 +1,4 @@
-import { DEFAULTS } from '../base/defaults.ts';
+import { DEFAULTS, EFFORTS } from '../base/defaults.ts';
 import { McpChatError } from '../base/errors.ts';
 import { Chat, textQuery } from '../chat/chat.ts';
 import { type LoopEvent, toPublicEvent } from '../chat/events.ts';
@@ -7,14 +7,13 @@ import { claudeModel } from '../chat/model.ts';
 import type { QueryResult } from '../chat/public-types.ts';
 import { Toolbox } from '../chat/toolbox.ts';
 import { type Credentials, libraryCredentials } from '../config/credentials.ts';
-import { catalog } from '../mcp/catalog.ts';
+import { defaultModel } from '../config/environment.ts';
+import { lastListedTools } from '../mcp/catalog.ts';
 import type { Server as OwnServer } from '../mcp/server.ts';
 import { connect, connectedBy } from './connect.ts';
 import { Listeners } from './listeners.ts';
 import { oneOf, ownSignal, strings, wholeNumber } from './options.ts';
 import type { ChatOptions, ConnectOptions, Chat as Handle, Server } from './types.ts';
-
-const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
 
 export function createChat(options: ChatOptions & { servers: Server[] }): Handle {
   if (!Array.isArray(options?.servers)) {
@@ -46,7 +45,7 @@ export function createChat(options: ChatOptions & { servers: Server[] }): Handle
     toolbox: new Toolbox(servers, { ask: 'destructive', ...filters }),
     model: claudeModel({ credentials: credentialsFor(options), stream: true }),
     settings: {
-      model: options.model ?? (process.env.ANTHROPIC_MODEL || DEFAULTS.model),
+      model: options.model ?? defaultModel(process.env),
       maxTokens:
         maxTokens === undefined || maxTokens === null ? undefined : wholeNumber('maxTokens', maxTokens, 1),
       effort: effort === undefined || effort === null ? undefined : oneOf('effort', effort, EFFORTS),
@@ -96,7 +95,7 @@ function credentialsFor({ apiKey, baseURL }: ChatOptions): Credentials {
 
 /** A slip in `deny` would otherwise leave the tool on offer, with nothing to show for it. */
 function idleGlobs(filters: Pick<ChatOptions, 'allow' | 'deny'>, servers: OwnServer[]): string[] {
-  const tools = catalog(servers.map((server) => [server, { entries: server.lastTools }]));
+  const tools = lastListedTools(servers);
   return Object.entries(filters).flatMap(([name, globs = []]) =>
     globs
       .filter((glob) => !tools.some(toolMatcher([glob])))

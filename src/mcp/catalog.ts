@@ -30,6 +30,11 @@ export function catalog<Item extends { name: string }>(
 /** The tools of every server. One whose list fails is reported, and keeps those that it had. */
 export async function availableTools(servers: Server[], signal?: AbortSignal): Promise<Owned<Tool>[]> {
   await Promise.all(servers.map(({ toolCache }) => toolCache.getOrLast(signal)));
+  return lastListedTools(servers);
+}
+
+/** The same with no request, so they may be out of date. */
+export function lastListedTools(servers: Server[]): Owned<Tool>[] {
   return catalog(servers.map((server) => [server, { entries: server.lastTools }]));
 }
 
@@ -75,4 +80,8 @@ export function findByName<Item extends { name: string }>(
 function whySwitchedOff(all: Owned<unknown>[], typed: string): string {
   const owner = all.find(({ server }) => !isToolEnabled(server.spec, typed.replace(`${server.name}:`, '')));
   return owner ? ` If ${owner.server.name} has one, the config file switches it off.` : '';
+}
+
+export function toolsByName(tools: Tool[]): Map<string, Tool> {
+  return new Map(tools.map((tool) => [tool.name, tool]));
 }

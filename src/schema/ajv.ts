@@ -1,6 +1,6 @@
 import { Ajv2020, type FuncKeywordDefinition } from 'ajv/dist/2020.js';
 import { fullFormats } from 'ajv-formats/dist/formats.js';
-import { isObject, type JsonObject } from '../base/json.ts';
+import { fingerprint, type JsonObject } from '../base/json.ts';
 import { KEYWORDS, subschemasOf, toRegExp } from './keywords.ts';
 import { pointerOf, refTo } from './refs.ts';
 
@@ -49,14 +49,6 @@ function forAjv(root: JsonObject): JsonObject {
     if (proto) node.patternProperties = { ...Object(node.patternProperties), '^(?:__proto__)$': proto.value };
   }
   return copy;
-}
-
-/** The same text for equal JSON values, whatever the order of their keys. */
-export function fingerprint(value: unknown): string {
-  if (typeof value !== 'object') return JSON.stringify(value);
-  return JSON.stringify(value, (_key, part: unknown) =>
-    isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
-  );
 }
 
 function isAmong(values: unknown[]): (value: unknown) => boolean {

@@ -1,7 +1,7 @@
-import { isObject, type JsonObject, listOf } from '../base/json.ts';
+import { isCount, isObject, type JsonObject, listOf } from '../base/json.ts';
 import { type Exchange, NO_THINKING, type Resumed } from '../chat/conversation.ts';
 import type { Link } from '../chat/own-tools/links.ts';
-import { addSpent, NOTHING_SPENT, type Spent } from '../chat/usage.ts';
+import { addSpent, NOTHING_SPENT, readUsage, type Spent } from '../chat/usage.ts';
 import { NO_TRIM, resultsIn, type Trim } from '../chat/window/trim.ts';
 import type { Message, ThinkingMark } from '../claude/request.ts';
 import { type Header, readHeader, refuseNewer } from './conversation-format.ts';
@@ -115,14 +115,8 @@ function readTrim({ summary, results, media, cut }: JsonObject, history: Message
 }
 
 function spentIn({ usage, cost }: JsonObject): Spent {
-  const figure = (name: string): number => (isObject(usage) && isCount(usage[name]) ? usage[name] : 0);
   return {
-    usage: {
-      inputTokens: figure('inputTokens'),
-      outputTokens: figure('outputTokens'),
-      cacheReadTokens: figure('cacheReadTokens'),
-      cacheWriteTokens: figure('cacheWriteTokens'),
-    },
+    usage: readUsage(usage),
     cost: typeof cost === 'number' ? cost : isObject(usage) ? undefined : 0,
     isPartial: !isObject(usage),
   };
@@ -130,8 +124,4 @@ function spentIn({ usage, cost }: JsonObject): Spent {
 
 function isLink(value: unknown): value is Link {
   return isObject(value) && typeof value.server === 'string' && typeof value.uri === 'string';
-}
-
-function isCount(value: unknown): value is number {
-  return typeof value === 'number' && Number.isSafeInteger(value) && value >= 0;
 }

@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: they are what this file is about
+import { unicodeEscape } from '../base/json.ts';
 
 const CSI = /(?:\x1b\[|\x9b)[0-?]{0,64}[ -/]{0,4}/.source;
 const STRING_COMMAND = /(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x90-\x9f\n]{0,2000}/.source;
@@ -26,9 +27,7 @@ export function safeJson(value: unknown, indent?: number): string {
 
 /** JSON allows some control characters in its strings. Writing them as escapes keeps its meaning. */
 export function escapeControls(json: string): string {
-  const escaped = (character: string): string =>
-    `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return json.replace(CONTROL, escaped);
+  return json.replace(CONTROL, unicodeEscape);
 }
 
 /** `sanitize` for text that arrives in chunks. */

@@ -1,7 +1,7 @@
 import MiniSearch from 'minisearch';
-import { cut } from '../../base/text.ts';
+import { cut, wordsOf } from '../../base/text.ts';
 import type { OfferedTool } from '../toolbox.ts';
-import { synonymsOf, termsOf, wordsOf } from './words.ts';
+import { synonymsOf, termsOf } from './words.ts';
 
 /** What a tool does is said at the start of its description. The rest is mostly examples. */
 const MAX_DESCRIPTION_CHARS = 1000;

@@ -1,3 +1,5 @@
+import { wordsOf } from '../../base/text.ts';
+
 const STOP_WORDS = new Set(
   'a an and are as at be by do does for from how i in into is it of on or some that the this to what which why with'.split(
     ' ',
@@ -21,12 +23,6 @@ const SYNONYMS = [
   'info information metadata detail',
   'my me mine',
 ].map((group) => group.split(' ').map(stem));
-
-/** Splits `listIssues`, `list_issues` and "List issues" alike. */
-export function wordsOf(text: string): string[] {
-  const spaced = text.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').toLowerCase();
-  return spaced.match(/[\p{L}\p{N}]+/gu) ?? [];
-}
 
 /** Returns the words of a text that are worth searching for, without their endings. */
 export function termsOf(text: string): string[] {

@@ -1,5 +1,5 @@
 import type { Block } from '../../claude/blocks.ts';
-import { isMedia, mediaPlaceholder } from '../../claude/media.ts';
+import { isMedia, placeholderFor } from '../../claude/media.ts';
 import { type Exchange, messagesOf } from '../conversation.ts';
 import { applyTrim, contentOf, NO_TRIM, type ResultContent, resultsIn } from './trim.ts';
 
@@ -26,10 +26,7 @@ export function resultAsSent(
 
   const sent = contentOf(result).map((block) =>
     isMedia(block) && refused?.has(block)
-      ? mediaPlaceholder(
-          block.type === 'image' ? 'image' : 'PDF',
-          'the API does not take it in this conversation',
-        )
+      ? placeholderFor(block, 'the API does not take it in this conversation')
       : block,
   );
   return { state: sent.every((block, at) => block === blocks[at]) ? 'whole' : 'shortened', blocks: sent };

@@ -1,7 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { cutNote } from '../../base/content.ts';
 import { count, cut } from '../../base/text.ts';
-import { isMedia, mediaPlaceholder } from '../../claude/media.ts';
+import { isMedia, placeholderFor } from '../../claude/media.ts';
 import type { Message } from '../../claude/request.ts';
 
 export type ResultContent = Exclude<Anthropic.ToolResultBlockParam['content'], string | undefined>;
@@ -37,10 +37,7 @@ export function applyTrim(history: Message[], trim: Trim): Message[] {
 
   function trimMedia<Block extends { type: string }>(block: Block): Block | Anthropic.TextBlockParam {
     if (!isMedia(block) || media++ >= trim.media) return block;
-    return mediaPlaceholder(
-      block.type === 'image' ? 'image' : 'PDF',
-      'there was no room for it in the request',
-    );
+    return placeholderFor(block, 'there was no room for it in the request');
   }
 
   function trimBlock(block: Anthropic.ContentBlockParam): Anthropic.ContentBlockParam {

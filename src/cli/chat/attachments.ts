@@ -1,12 +1,11 @@
-import { createReadStream } from 'node:fs';
 import { basename } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { McpChatError, messageOf, systemCodeOf } from '../../base/errors.ts';
 import { formatBytes } from '../../base/text.ts';
 import { untilAborted } from '../../base/waiting.ts';
 import { type Block, toBlocks } from '../../claude/blocks.ts';
 import type { Message } from '../../claude/request.ts';
 import { expandTilde } from '../../config/home.ts';
+import { readStart } from '../../config/text-file.ts';
 import type { Terminal } from '../../terminal/terminal.ts';
 
 /** For all the files of one query. As base64 they take 27 MB of the 32 that a request may have. */
@@ -35,7 +34,9 @@ export async function readAttachment(
   const refusal = (reason: string): McpChatError =>
     new McpChatError('usage', `Could not attach ${isStdin(path) ? name : path}. ${reason}`);
 
-  const reading = isStdin(path) ? terminal.readStdinBytes(MAX_BYTES) : readFile(path, signal);
+  const reading = isStdin(path)
+    ? terminal.readStdinBytes(MAX_BYTES)
+    : readStart(expandTilde(path, process.env), MAX_BYTES + 1, signal);
   const explained = reading.catch((error: unknown) => {
     throw refusal(REASONS[systemCodeOf(error) ?? ''] ?? messageOf(error));
   });
@@ -81,9 +82,4 @@ export function attachedIn(messages: Message[]): Message['content'] {
     if (role === 'user' && start > 0) return content.slice(start);
   }
   return [];
-}
-
-/** Stops one byte past the limit, so that an endless file is refused like a large one. */
-function readFile(path: string, signal: AbortSignal): Promise<Buffer> {
-  return buffer(createReadStream(expandTilde(path, process.env), { end: MAX_BYTES, signal }));
 }

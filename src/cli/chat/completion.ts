@@ -4,7 +4,8 @@ import type { Completions } from '../../terminal/completions.ts';
 import type { Commands, Explorer } from '../explorer/command.ts';
 import { completeCommand } from '../explorer/completion/commands.ts';
 import { completeUri } from '../explorer/completion/uris.ts';
-import { EFFORTS } from './model-commands.ts';
+import { escapeWord, unescapeWord } from '../tool-arguments/split-line.ts';
+import { EFFORT_CHOICES } from './model-commands.ts';
 import { isCommand } from './slash-commands.ts';
 
 /** A command, and its first argument so far, in which a backslash may escape a space. */
@@ -27,7 +28,7 @@ export async function completeLine(
     case 'save-test':
       return { word, choices: await completePath(word) };
     case 'effort':
-      return { word, choices: [...EFFORTS] };
+      return { word, choices: [...EFFORT_CHOICES] };
     case 'enable':
     case 'disable':
       return completeCommand(`tools ${word}`, commands, explorer);
@@ -38,9 +39,9 @@ export async function completeLine(
 
 async function completePath(word: string): Promise<string[]> {
   const folder = word.slice(0, word.lastIndexOf('/') + 1);
-  const path = expandTilde(folder.replace(/\\(.)/g, '$1'), process.env);
+  const path = expandTilde(unescapeWord(folder), process.env);
   const entries = await readdir(path || '.', { withFileTypes: true });
   return entries
     .filter(({ name }) => !name.startsWith('.') || word.startsWith(`${folder}.`))
-    .map((entry) => folder + entry.name.replace(/[\s'"\\]/g, '\\$&') + (entry.isDirectory() ? '/' : ''));
+    .map((entry) => folder + escapeWord(entry.name) + (entry.isDirectory() ? '/' : ''));
 }

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type Anthropic from '@anthropic-ai/sdk';
 import { McpChatError, messageOf, systemCodeOf } from '../../base/errors.ts';
-import { escapeMarkdown } from '../../base/markdown.ts';
+import { codeBlock, escapeMarkdown } from '../../base/markdown.ts';
 import { VERSION } from '../../base/version.ts';
 import type { Chat } from '../../chat/chat.ts';
 import type { Exchange } from '../../chat/conversation.ts';
@@ -98,10 +98,7 @@ function describeBlock(block: Anthropic.ContentBlockParam, labelOf: LabelOf): st
   }
 }
 
-/** The fence is longer than any run of backticks inside it, so that a server's text stays text. */
-function fenced(unsafe: string): string {
-  const text = sanitize(unsafe);
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}\n${text}\n${fence}`;
+/** Sanitized first, since that could join two runs of backticks into a fence. */
+function fenced(text: string): string {
+  return codeBlock(sanitize(text));
 }

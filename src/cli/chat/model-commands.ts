@@ -1,3 +1,4 @@
+import { EFFORTS } from '../../base/defaults.ts';
 import { McpChatError } from '../../base/errors.ts';
 import { count, didYouMean } from '../../base/text.ts';
 import type { Chat } from '../../chat/chat.ts';
@@ -6,7 +7,7 @@ import { lines, yellow } from '../../terminal/text.ts';
 import { type Answer, type Commands, type Explorer, required } from '../explorer/command.ts';
 import { shortList } from './greeting.ts';
 
-export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max', 'default'] as const;
+export const EFFORT_CHOICES = [...EFFORTS, 'default'] as const;
 
 /** The commands that choose the model, its effort and its tools. */
 export function modelCommands(chat: Chat): Commands {
@@ -17,8 +18,8 @@ export function modelCommands(chat: Chat): Commands {
 
   async function effort([typed]: string[]): Promise<Answer> {
     if (typed !== undefined) {
-      const level = EFFORTS.find((known) => known === typed.toLowerCase());
-      if (!level) throw new McpChatError('usage', `The effort is one of ${EFFORTS.join(', ')}.`);
+      const level = EFFORT_CHOICES.find((known) => known === typed.toLowerCase());
+      if (!level) throw new McpChatError('usage', `The effort is one of ${EFFORT_CHOICES.join(', ')}.`);
       chat.settings.effort = level === 'default' ? undefined : level;
     }
     return { text: `Effort: ${chat.settings.effort ?? 'default'}` };

@@ -4,6 +4,7 @@ import type { LoopEvent } from '../../chat/events.ts';
 import { claudeModel } from '../../chat/model.ts';
 import { Toolbox } from '../../chat/toolbox.ts';
 import type { Credentials } from '../../config/credentials.ts';
+import { defaultModel } from '../../config/environment.ts';
 import { ConversationFile, type SaveOptions } from '../../store/conversation-file.ts';
 import { listConversations, resolveId } from '../../store/conversation-list.ts';
 import { askUser } from '../ask/approval.ts';
@@ -19,7 +20,7 @@ export async function createChat(
   const { servers, terminal, prepared } = context;
   const { options } = context.invocation;
   const { maxTokens, effort, allow, deny } = options;
-  const model = options.model?.at(-1) || prepared.settings.merged.ANTHROPIC_MODEL?.trim() || DEFAULTS.model;
+  const model = options.model?.at(-1) || defaultModel(prepared.settings.merged);
   const ask = options.yes ? 'never' : options.ask;
   await warnOfUnmatchedGlobs(context);
   return new Chat({

@@ -2,7 +2,7 @@ import type { Tool } from '@modelcontextprotocol/client';
 import type { Exchange } from '../../chat/conversation.ts';
 import type { QueryReport } from '../../chat/report.ts';
 import { aliasesOf } from '../../chat/toolbox.ts';
-import { catalog, type Owned } from '../../mcp/catalog.ts';
+import { lastListedTools, type Owned } from '../../mcp/catalog.ts';
 import type { Server } from '../../mcp/server.ts';
 
 /** What is known of a query. A resumed one has no report, and one that failed has no exchange. */
@@ -28,7 +28,7 @@ export function sideEffectsNote(subject: string, attempt: Attempt, servers: Serv
 
 /** Every tool by the name that the model knows it by, whether or not it is offered now. */
 export function toolsByAlias(servers: Server[]): Map<string, Owned<Tool>> {
-  const tools = catalog(servers.map((server) => [server, { entries: server.lastTools }]));
+  const tools = lastListedTools(servers);
   const aliases = aliasesOf(tools);
   return new Map(tools.map((tool, index) => [aliases[index] ?? tool.item.name, tool]));
 }

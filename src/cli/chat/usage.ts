@@ -1,4 +1,4 @@
-import { count, formatNumber } from '../../base/text.ts';
+import { count, formatDollars, formatNumber } from '../../base/text.ts';
 import type { Chat } from '../../chat/chat.ts';
 import type { Usage } from '../../chat/public-types.ts';
 import { dim, type Text, yellow } from '../../terminal/text.ts';
@@ -39,5 +39,5 @@ function describeUsage({ inputTokens, outputTokens, cacheReadTokens, cacheWriteT
 }
 
 function describeCost(dollars: number | undefined): string | undefined {
-  return dollars === undefined ? undefined : `estimated $${dollars.toFixed(dollars < 0.1 ? 4 : 2)}`;
+  return dollars === undefined ? undefined : `estimated ${formatDollars(dollars)}`;
 }

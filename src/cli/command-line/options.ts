@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { DEFAULTS } from '../../base/defaults.ts';
+import { DEFAULTS, EFFORTS } from '../../base/defaults.ts';
 import type { ToolPolicy } from '../../chat/toolbox.ts';
 import type { ModelSettings } from '../../claude/request.ts';
 import { MODERN_REVISION, type Protocol } from '../../mcp/options.ts';
@@ -81,7 +81,7 @@ const collect = (value: string, earlier: string[] = []): string[] => [...earlier
 const repeatable = (flags: string, description: string): Option =>
   option(flags, `${description} (repeatable)`).argParser(collect);
 
-const oneOf = (flags: string, description: string, choices: string[]): Option =>
+const oneOf = (flags: string, description: string, choices: readonly string[]): Option =>
   option(flags, description).choices(choices);
 
 function wholeNumber(flags: string, description: string, least = 1): Option {
@@ -142,7 +142,7 @@ export const MODEL_OPTIONS = group('Model', [
     `tokens in one reply, thinking included (default: ${DEFAULTS.maxTokens}, more at a high --effort)`,
   ),
   wholeNumber('--max-turns <N>', `rounds of tool calls in one query (default: ${DEFAULTS.maxTurns})`, 0),
-  oneOf('--effort <LEVEL>', 'how hard the model works', ['low', 'medium', 'high', 'xhigh', 'max']),
+  oneOf('--effort <LEVEL>', 'how hard the model works', EFFORTS),
   option('--no-stream', "for gateways that can't stream"),
 ]);
 

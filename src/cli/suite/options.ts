@@ -2,6 +2,7 @@ import { DEFAULTS } from '../../base/defaults.ts';
 import { McpChatError } from '../../base/errors.ts';
 import { claudeModel } from '../../chat/model.ts';
 import { findCredentials, HOW_TO_SET_A_KEY } from '../../config/credentials.ts';
+import { defaultModel } from '../../config/environment.ts';
 import { secretsOf } from '../../config/secrets.ts';
 import type { ServerSpec } from '../../config/server-spec.ts';
 import type { ServerEvent } from '../../mcp/options.ts';
@@ -49,7 +50,7 @@ export async function runOptions(suite: Suite, context: CommandContext): Promise
 }
 
 export function modelOf(suite: Suite, { prepared }: CommandContext): string {
-  return suite.model ?? (prepared.settings.merged.ANTHROPIC_MODEL?.trim() || DEFAULTS.model);
+  return suite.model ?? defaultModel(prepared.settings.merged);
 }
 
 function askSettings(suite: Suite, { invocation: { options } }: CommandContext): AskSettings {

@@ -50,3 +50,12 @@ function unquote(word: string): string {
     );
   }
 }
+
+/** Escaped and not quoted, so that a choice still starts with what was typed. */
+export function escapeWord(text: string): string {
+  return text.replace(/[\s'"\\]/g, '\\$&');
+}
+
+export function unescapeWord(word: string): string {
+  return word.replace(/\\(.)/g, '$1');
+}

@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { McpChatError, messageOf, systemCodeOf } from '../../base/errors.ts';
+import { shortHash } from '../../base/hash.ts';
 import { isObject, parseJson } from '../../base/json.ts';
 import { untilAborted } from '../../base/waiting.ts';
 import { withoutQuery } from '../http/secrets.ts';
@@ -31,8 +31,8 @@ export class TokenFile {
   constructor(home: string, url: string, clientId?: string) {
     this.#url = new URL(url);
     this.#url.hash = '';
-    const suffix = clientId === undefined ? '' : `-${hash(clientId)}`;
-    this.path = join(home, 'tokens', `${hash(this.#url.href)}${suffix}.json`);
+    const suffix = clientId === undefined ? '' : `-${shortHash(clientId, 32)}`;
+    this.path = join(home, 'tokens', `${shortHash(this.#url.href, 32)}${suffix}.json`);
   }
 
   /** A file that is missing or damaged only means logging in again. */
@@ -91,8 +91,4 @@ export async function forgetTokens(home: string, url: string): Promise<boolean> 
     if (['ENOENT', 'ENOTDIR'].includes(systemCodeOf(error) ?? '')) return false;
     throw new McpChatError('config', `Could not forget the tokens: ${messageOf(error)}`, { cause: error });
   }
-}
-
-function hash(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 32);
 }

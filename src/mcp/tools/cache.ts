@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Tool } from '@modelcontextprotocol/client';
 import { toCodedError } from '../../base/errors.ts';
 import { untilAborted } from '../../base/waiting.ts';
+import { toolsByName } from '../catalog.ts';
 import type { Connection } from '../connection.ts';
 import type { ServerContext } from '../context.ts';
 import { isBug } from '../errors.ts';
@@ -109,7 +110,8 @@ export class ToolCache {
     const listing = await listTools(connection, options);
 
     const isSame =
-      before !== undefined && isDeepStrictEqual(byName(before.offer.tools), byName(listing.entries));
+      before !== undefined &&
+      isDeepStrictEqual(toolsByName(before.offer.tools), toolsByName(listing.entries));
     // What was compiled for these very objects stays in use, and their order keeps the prompt cache valid.
     if (isSame) listing.entries = before.offer.tools;
     const { info, instructions = '' } = connection.handshake;
@@ -122,8 +124,4 @@ export class ToolCache {
     if (listing.ttlMs) this.#expiresAt = Date.now() + listing.ttlMs;
     return listing;
   }
-}
-
-function byName(tools: Tool[]): Map<string, Tool> {
-  return new Map(tools.map((tool) => [tool.name, tool]));
 }

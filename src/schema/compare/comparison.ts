@@ -1,4 +1,4 @@
-import { fingerprint } from '../ajv.ts';
+import { fingerprint } from '../../base/json.ts';
 import { arrayGaps } from './arrays.ts';
 import { conditionGaps, type Subject } from './conditions.ts';
 import {

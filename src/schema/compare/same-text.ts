@@ -1,4 +1,4 @@
-import { fingerprint } from '../ajv.ts';
+import { fingerprint } from '../../base/json.ts';
 import { subschemasOf } from '../keywords.ts';
 import { targetOf } from '../refs.ts';
 import type { ValueSet } from './variant.ts';

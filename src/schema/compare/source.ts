@@ -1,5 +1,4 @@
-import { isObject, type JsonObject } from '../../base/json.ts';
-import { fingerprint } from '../ajv.ts';
+import { fingerprint, isObject, type JsonObject } from '../../base/json.ts';
 import { subschemasOf } from '../keywords.ts';
 import { compileSchema, subschemaValidators, type Validate } from '../validate.ts';
 import { boundsOf, isEmptyRange } from './bounds.ts';

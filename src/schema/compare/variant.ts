@@ -1,5 +1,4 @@
-import { isObject, type JsonObject, listOf } from '../../base/json.ts';
-import { fingerprint } from '../ajv.ts';
+import { fingerprint, isObject, type JsonObject, listOf } from '../../base/json.ts';
 import type { Branch, JsonType } from './branches.ts';
 
 /** The values that one place in a schema accepts, such as a parameter or the items of an array. */

@@ -1,4 +1,5 @@
 import { dirname, resolve } from 'node:path';
+import { EFFORTS } from '../../base/defaults.ts';
 import { excerpt } from '../../base/text.ts';
 import { readTextFile } from '../../config/text-file.ts';
 import type { Entry } from './entry.ts';
@@ -12,7 +13,6 @@ export const MAX_SUITE_BYTES = 5_000_000;
 
 const VERSION = 1;
 const DEFAULT_PASS_RATE = 0.7;
-const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
 const SHARED_KEYS = ['passRate', 'ignore'] as const;
 export const TEST_KEYS = ['name', 'steps', ...SHARED_KEYS, ...STEP_KEYS] as const;
 const MODEL_KEYS = ['model', 'system', 'effort', 'maxTurns', 'maxTokens'] as const;

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Tool } from '@modelcontextprotocol/client';
+import { shortHash } from '../../base/hash.ts';
 import { isObject, type JsonObject, nestsTooDeeply, parseJson } from '../../base/json.ts';
 import type { FinishedCall } from '../../chat/calls.ts';
 import { textOf, toolUsesOf } from '../../chat/reply.ts';
@@ -102,5 +102,5 @@ function captureTool(tool: Tool, label: string, scrubber: Scrubber): Tool {
 /** An image or a PDF is kept as a hash, which is enough to tell that it has changed. */
 function textOfBlock(block: Block): string {
   if (block.type === 'text') return block.text;
-  return `[${block.type} ${createHash('sha256').update(JSON.stringify(block.source)).digest('hex').slice(0, 16)}]`;
+  return `[${block.type} ${shortHash(JSON.stringify(block.source), 16)}]`;
 }

@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join, parse } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { McpChatError, messageOf, systemCodeOf } from '../../base/errors.ts';
+import { shortHash } from '../../base/hash.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsTooDeeply, parseJson } from '../../base/json.ts';
 import { decodeText } from '../../base/text.ts';
 import {
@@ -48,7 +48,7 @@ export class Recordings {
   write({ questions, ...header }: Omit<Recording, 'tools'>, offer: RecordedOffer): void {
     // Reading first refuses to replace what a newer release wrote.
     this.read(header.test);
-    const tools = digest(JSON.stringify(offer), 12);
+    const tools = shortHash(JSON.stringify(offer), 12);
     if (!this.readOffer(tools))
       writeJson(this.#offerPath(tools), { format: OFFER_FORMAT, version: VERSION, ...offer });
     writeJson(this.pathOf(header.test), {
@@ -90,11 +90,7 @@ function fileNameOf(test: string): string {
   const words = test.toLowerCase().match(/[a-z\d]+/g) ?? ['test'];
   const slug = words.join('-').slice(0, MAX_SLUG_LENGTH);
   const isPlain = test.length <= MAX_SLUG_LENGTH && PLAIN_NAME.test(test);
-  return isPlain ? `${slug}.json` : `${slug}_${digest(test, 8)}.json`;
-}
-
-function digest(text: string, length: number): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, length);
+  return isPlain ? `${slug}.json` : `${slug}_${shortHash(test, 8)}.json`;
 }
 
 function jsonFilesIn(folder: string): string[] {

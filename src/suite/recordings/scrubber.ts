@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { parse } from 'node:path';
-import { isObject, type JsonObject } from '../../base/json.ts';
+import { type JsonObject, mapStrings, mapStringsInObject } from '../../base/json.ts';
 import type { Secrets } from '../../base/secrets.ts';
 
 export const FOLDER_MARK = '<suite folder>';
@@ -28,29 +28,17 @@ export class Scrubber {
   };
 
   json(value: unknown): unknown {
-    return mapTexts(value, this.text);
+    return mapStrings(value, this.text);
   }
 
   object(value: JsonObject): JsonObject {
-    return mapMembers(value, this.text);
+    return mapStringsInObject(value, this.text);
   }
 
   /** Puts this machine's folder back in place of the mark. */
   readonly restoreText = (text: string): string => text.replaceAll(FOLDER_MARK, () => this.#folder);
 
   restoreObject(value: JsonObject): JsonObject {
-    return mapMembers(value, this.restoreText);
+    return mapStringsInObject(value, this.restoreText);
   }
-}
-
-function mapTexts(value: unknown, change: (text: string) => string): unknown {
-  if (typeof value === 'string') return change(value);
-  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
-  return isObject(value) ? mapMembers(value, change) : value;
-}
-
-function mapMembers(object: JsonObject, change: (text: string) => string): JsonObject {
-  return Object.fromEntries(
-    Object.entries(object).map(([key, value]) => [change(key), mapTexts(value, change)]),
-  );
 }

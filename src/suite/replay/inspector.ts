@@ -4,6 +4,7 @@ import type { JsonObject } from '../../base/json.ts';
 import { compareContracts } from '../../contract/compare.ts';
 import { describeChange } from '../../contract/summary.ts';
 import { wordDiff } from '../../contract/wording.ts';
+import { toolsByName } from '../../mcp/catalog.ts';
 import { inputValidator } from '../../schema/validate.ts';
 import type { AskStep } from '../file/types.ts';
 import { rootOf } from '../matching/typing.ts';
@@ -35,7 +36,7 @@ export class Inspector {
 
   constructor(context: RunContext) {
     this.#context = context;
-    this.#tools = byName(context.offer.tools);
+    this.#tools = toolsByName(context.offer.tools);
   }
 
   inspect(test: string, asks: AskStep[], model: string): Inspection {
@@ -103,7 +104,7 @@ export class Inspector {
     const altered = recorded.tools.filter(
       ({ name, inputSchema }) => !isDeepStrictEqual(inputSchema, this.#tools.get(name)?.inputSchema),
     );
-    return { altered: byName(altered), changes: changesBetween(recorded, this.#context.offer) };
+    return { altered: toolsByName(altered), changes: changesBetween(recorded, this.#context.offer) };
   }
 }
 
@@ -120,8 +121,4 @@ function misfitOf(args: JsonObject, { inputSchema }: Tool): string | undefined {
   if (unknown !== undefined) return `it has no parameter ${quote(unknown)}`;
   const validation = inputValidator(inputSchema)(args);
   return validation.kind === 'invalid' ? validation.problem : undefined;
-}
-
-function byName(tools: Tool[]): Map<string, Tool> {
-  return new Map(tools.map((tool) => [tool.name, tool]));
 }

@@ -1,5 +1,6 @@
 import { McpChatError } from '../../base/errors.ts';
-import { isObject, type JsonObject, parseJson } from '../../base/json.ts';
+import { isCount, isObject, type JsonObject, parseJson } from '../../base/json.ts';
+import { readUsage } from '../../chat/usage.ts';
 import { readTextFile } from '../../config/text-file.ts';
 import type { Report, Results, Score } from './report.ts';
 
@@ -42,21 +43,11 @@ export async function readBaseline(path: string): Promise<Results> {
 function toScore({ name, model, trials, usage, calls }: JsonObject): Score | undefined {
   const { passed, total } = isObject(trials) ? trials : {};
   if (typeof name !== 'string' || !isCount(passed) || !isCount(total) || passed > total) return undefined;
-  const tokens = (key: string): number => (isObject(usage) && isCount(usage[key]) ? usage[key] : 0);
   return {
     name,
     model: typeof model === 'string' ? model : null,
     trials: { passed, total },
-    usage: {
-      inputTokens: tokens('inputTokens'),
-      outputTokens: tokens('outputTokens'),
-      cacheReadTokens: tokens('cacheReadTokens'),
-      cacheWriteTokens: tokens('cacheWriteTokens'),
-    },
+    usage: readUsage(usage),
     calls: isCount(calls) ? calls : undefined,
   };
-}
-
-function isCount(value: unknown): value is number {
-  return typeof value === 'number' && Number.isSafeInteger(value) && value >= 0;
 }

@@ -1,5 +1,5 @@
 import type { McpChatError } from '../../base/errors.ts';
-import { count, formatNumber } from '../../base/text.ts';
+import { count, formatDollars, formatNumber } from '../../base/text.ts';
 import type { Usage } from '../../chat/public-types.ts';
 import { type Spent, totalTokens } from '../../chat/usage.ts';
 import type { RecordedCall, RecordedQuestion } from '../recordings/format.ts';
@@ -102,7 +102,7 @@ export function describeSpending({ spent: { usage, cost } }: Report): string | u
   if (totalTokens(usage) === 0) return undefined;
   const input = count(totalTokens(usage) - usage.outputTokens, 'token');
   const cached = usage.cacheReadTokens > 0 ? ` (${formatNumber(usage.cacheReadTokens)} from the cache)` : '';
-  const price = cost === undefined ? '' : `, for an estimated $${cost.toFixed(cost < 0.1 ? 4 : 2)}`;
+  const price = cost === undefined ? '' : `, for an estimated ${formatDollars(cost)}`;
   return `Used ${input} in${cached} and ${formatNumber(usage.outputTokens)} out${price}.`;
 }
 

@@ -8,7 +8,7 @@ import type { Usage } from '../../chat/public-types.ts';
 import { type Ending, forModel, textResult } from '../../chat/results.ts';
 import { Toolbox } from '../../chat/toolbox.ts';
 import { NO_USAGE } from '../../chat/usage.ts';
-import { catalog } from '../../mcp/catalog.ts';
+import { lastListedTools } from '../../mcp/catalog.ts';
 import type { Server } from '../../mcp/server.ts';
 import type { AskStep, CallStep, Test } from '../file/types.ts';
 import type { Failure } from '../matching/failures.ts';
@@ -70,7 +70,7 @@ export class Trial {
 
   async #call(step: CallStep): Promise<Failure[]> {
     const { signal, scrubber, keepTranscripts, settings } = this.#context;
-    const tools = catalog(this.#servers.map((server) => [server, { entries: server.lastTools }]));
+    const tools = lastListedTools(this.#servers);
     const tool = tools.find(({ label }) => label === step.tool);
     if (!tool) return [{ claim: `The server no longer lists ${step.tool}.` }];
 

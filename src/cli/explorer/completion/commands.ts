@@ -5,7 +5,7 @@ import type { Completions } from '../../../terminal/completions.ts';
 import { knownValues } from '../../ask/questions.ts';
 import { keyChoices } from '../../tool-arguments/complete.ts';
 import { stepsOf } from '../../tool-arguments/dotted-keys.ts';
-import { splitLine } from '../../tool-arguments/split-line.ts';
+import { escapeWord, splitLine, unescapeWord } from '../../tool-arguments/split-line.ts';
 import type { Commands, Explorer } from '../command.ts';
 import { allPrompts, schemaOf } from '../prompts.ts';
 import { findTool } from '../tools/tools.ts';
@@ -40,7 +40,7 @@ async function completeName(command: string, word: string, explorer: Explorer): 
     case 'prompt':
       return (await allPrompts(explorer)).map(({ label }) => wholeWord(label));
     case 'read':
-      return (await completeUri(unescaped(word), explorer)).map(escaped);
+      return (await completeUri(unescapeWord(word), explorer)).map(escapeWord);
     default:
       return [];
   }
@@ -78,9 +78,9 @@ async function completeAssignment(
 ): Promise<string[]> {
   if (!word.includes('=')) {
     const used = new Set(given.map((one) => splitAssignment(one)[0]));
-    return keyChoices(top, unescaped(word), used).map(escaped);
+    return keyChoices(top, unescapeWord(word), used).map(escapeWord);
   }
-  const [key, start] = splitAssignment(unescaped(word));
+  const [key, start] = splitAssignment(unescapeWord(word));
   const parameter = stepsOf(key, top).at(-1)?.node.parameter;
   const values = parameter ? await valuesOf(parameter, start) : [];
   return values.map((value) => wholeWord(`${key}=${value}`));
@@ -92,14 +92,5 @@ function splitAssignment(word: string): [string, string] {
 }
 
 function wholeWord(text: string): string {
-  return `${escaped(text)} `;
-}
-
-/** Escaped and not quoted, so that a choice still starts with what was typed. */
-function escaped(text: string): string {
-  return text.replace(/[\s'"\\]/g, '\\$&');
-}
-
-function unescaped(word: string): string {
-  return word.replace(/\\(.)/g, '$1');
+  return `${escapeWord(text)} `;
 }
