@@ -36,7 +36,7 @@ export interface Finding<Rule extends string = RepairRule> {
   losesEntries?: boolean;
 }
 
-export type Report = (finding: Finding) => void;
+export type ReportFinding = (finding: Finding) => void;
 
 /** One line that says where the fault is, and what it is. */
 export function describeFinding({ tool, path, message }: Finding<string>, server: string): string {

@@ -29,7 +29,7 @@ export interface Exchange {
   isSummary?: boolean;
 }
 
-export type Change =
+export type HistoryChange =
   | { type: 'exchange'; exchange: Exchange; calls: FinishedCall[]; spent: Spent }
   | { type: 'undo' }
   | { type: 'usage'; spent: Spent };
@@ -51,9 +51,9 @@ export class Conversation {
   /** The tools that a search has found, as `SERVER:NAME`. */
   readonly foundTools: Set<string>;
   readonly #exchanges: Exchange[];
-  readonly #onChange?: (change: Change) => void;
+  readonly #onChange?: (change: HistoryChange) => void;
 
-  constructor(resumed?: Resumed, onChange?: (change: Change) => void) {
+  constructor(resumed?: Resumed, onChange?: (change: HistoryChange) => void) {
     this.#exchanges = [...(resumed?.exchanges ?? [])];
     this.spent = resumed?.spent ?? NOTHING_SPENT;
     this.foundTools = new Set(resumed?.foundTools);

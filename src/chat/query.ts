@@ -26,7 +26,7 @@ export interface QueryOptions extends CallContext, OfferOptions {
   search: ToolSearch;
 }
 
-export interface Ended {
+export interface QueryEnd {
   outcome: Outcome;
   error?: McpChatError;
   steps: ReportStep[];
@@ -38,7 +38,7 @@ export async function runQuery(
   exchange: Exchange,
   options: QueryOptions,
   cancel: AbortSignal,
-): Promise<Ended> {
+): Promise<QueryEnd> {
   const { servers, settings, earlier, search, dryRun } = options;
   const bug = new AbortController();
   const signal = anySignal(cancel, bug.signal);
@@ -71,7 +71,7 @@ export async function runQuery(
     emit,
   };
 
-  const end = (outcome: Outcome, error?: McpChatError): Ended =>
+  const end = (outcome: Outcome, error?: McpChatError): QueryEnd =>
     bug.signal.aborted
       ? { outcome: 'failed', error: toCodedError(bug.signal.reason), steps, spent: model.spent }
       : { outcome, error, steps, spent: model.spent };

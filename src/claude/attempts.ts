@@ -1,4 +1,4 @@
-import { type Fallback, fallbacksFor, type Refusal } from './fallbacks.ts';
+import { type ApiRefusal, type Fallback, fallbacksFor } from './fallbacks.ts';
 import type { ReplyHooks } from './model.ts';
 import { type BuiltRequest, buildRequest, digest, type ModelInput } from './request.ts';
 
@@ -6,7 +6,7 @@ import { type BuiltRequest, buildRequest, digest, type ModelInput } from './requ
 const TOOLS_TRIED = 3;
 
 /** What the API has been seen to refuse, so that later requests do without it from the start. */
-export class Refused {
+export class KnownRefusals {
   readonly media = new WeakSet<object>();
   readonly #features = new Set<string>();
 
@@ -31,13 +31,13 @@ function featureKey(without: Fallback['without'], { model, effort, tools }: Mode
 /** The attempts at one reply. A fallback is only on trial until the API accepts a request with it. */
 export class Attempts {
   readonly #input: ModelInput;
-  readonly #refused: Refused;
+  readonly #refused: KnownRefusals;
   #onTrial: Fallback[] = [];
   readonly #confirmed = new Set<Fallback>();
   /** The last refusal, and what else might cure it. */
   #last?: { message: string; untried: Fallback[] };
 
-  constructor(input: ModelInput, refused: Refused) {
+  constructor(input: ModelInput, refused: KnownRefusals) {
     this.#input = input;
     this.#refused = refused;
   }
@@ -54,7 +54,7 @@ export class Attempts {
   }
 
   /** Chooses what the next attempt does without. Returns false if nothing is left to try. */
-  fallBack(refusal: Refusal, { request }: BuiltRequest): boolean {
+  fallBack(refusal: ApiRefusal, { request }: BuiltRequest): boolean {
     const latest = this.#onTrial.at(-1);
     // The next tool moves into the place of one that is left out, and may get the very same words.
     const didNotCure = this.#last?.message === refusal.message && latest?.without !== 'tool';

@@ -7,9 +7,9 @@ import type { Trace } from '../base/trace.ts';
 import { untilAborted } from '../base/waiting.ts';
 import { type Credentials, isGateway } from '../config/credentials.ts';
 import { ApiFailure, RequestTooLarge } from './api-failure.ts';
-import { Attempts, Refused } from './attempts.ts';
+import { Attempts, KnownRefusals } from './attempts.ts';
 import { apiMessageOf, classify, type Temporary } from './failures.ts';
-import type { Refusal } from './fallbacks.ts';
+import type { ApiRefusal } from './fallbacks.ts';
 import { costOf, knownWindow } from './known-models.ts';
 import { TOO_MANY_LARGE } from './media.ts';
 import { MessagesApi } from './messages-api.ts';
@@ -36,7 +36,7 @@ export interface ClaudeOptions {
 export class Claude {
   readonly #api: MessagesApi;
   readonly #options: ClaudeOptions;
-  readonly #refused = new Refused();
+  readonly #refused = new KnownRefusals();
   readonly #windows = new Map<string, Promise<number | undefined>>();
   readonly #reportedImages = new WeakSet<object>();
   #pausedUntil = 0;
@@ -110,7 +110,7 @@ export class Claude {
   }
 
   /** What the API said, if it refused something that the request might do without. */
-  #refusalIn(error: unknown, failure: Temporary | ApiFailure): Refusal | undefined {
+  #refusalIn(error: unknown, failure: Temporary | ApiFailure): ApiRefusal | undefined {
     if (!(error instanceof APIError)) return undefined;
     const message = apiMessageOf(error, this.#api);
     // llama.cpp answers 500 to an image that its model can't read.

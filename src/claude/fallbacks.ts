@@ -8,7 +8,7 @@ export type Fallback =
   | { without: 'media'; blocks: Media[]; warning: string };
 
 /** What the API said when it refused a request. */
-export interface Refusal {
+export interface ApiRefusal {
   message: string;
   code?: string;
   /** The places of the blocks at fault, such as `messages.2.content.0`. */
@@ -21,7 +21,7 @@ const PDF_WORDS = /\b(documents?|pdfs?)\b/i;
 const MEDIA_WORDS = /\b(media|media_type|multimodal|only text)\b/i;
 
 /** What may cure a refusal, the likeliest first. Each takes something out of the request. */
-export function fallbacksFor(refusal: Refusal, request: Request, input: ModelInput): Fallback[] {
+export function fallbacksFor(refusal: ApiRefusal, request: Request, input: ModelInput): Fallback[] {
   const { message: said, code, paths } = refusal;
   // Codes and paths are exact, so the words are read only when there are none.
   const places = paths.length > 0 ? paths : (said.match(/\bmessages(\.\d+\.content)+\.\d+/g) ?? []);

@@ -14,7 +14,7 @@ import {
 import { ApiFailure } from './api-failure.ts';
 import { type HttpResponse, sendRequest } from './http.ts';
 import { readReply } from './reply-body.ts';
-import type { Emit, Received } from './reply-builder.ts';
+import type { EmitReplyEvent, Received } from './reply-builder.ts';
 
 /** A reply that is not streamed sends nothing until it is finished. */
 const WHOLE_REPLY_MINUTES = 60;
@@ -23,7 +23,7 @@ const MODEL_LOOKUP_MS = 3000;
 
 export interface SendHooks {
   signal: AbortSignal;
-  emit: Emit;
+  emit: EmitReplyEvent;
   /** The API has accepted the request, and the reply is about to be read. */
   onAccepted?(): void;
 }

@@ -3,13 +3,19 @@ import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { rootCauseOf } from '../base/errors.ts';
 import { isObject, type JsonObject, parseJson } from '../base/json.ts';
 import type { HttpResponse } from './http.ts';
-import { BrokenReply, type Emit, type Received, ReplyBuilder, wholeReply } from './reply-builder.ts';
+import {
+  BrokenReply,
+  type EmitReplyEvent,
+  type Received,
+  ReplyBuilder,
+  wholeReply,
+} from './reply-builder.ts';
 
 /**
  * Reads a stream of events or one whole message, whichever came: gateways mislabel both, and some
  * send the kind that was not asked for. Returns nothing for any other body.
  */
-export function readReply(response: HttpResponse, emit: Emit): Promise<Received | undefined> {
+export function readReply(response: HttpResponse, emit: EmitReplyEvent): Promise<Received | undefined> {
   const builder = new ReplyBuilder(emit);
   /** The body so far, until it turns out to be a stream. */
   let unread: string[] | undefined = [];
@@ -60,7 +66,11 @@ export function readReply(response: HttpResponse, emit: Emit): Promise<Received 
   return new Promise((resolve, reject) => read(resolve).then(resolve, reject));
 }
 
-async function readWhole(text: string, response: HttpResponse, emit: Emit): Promise<Received | undefined> {
+async function readWhole(
+  text: string,
+  response: HttpResponse,
+  emit: EmitReplyEvent,
+): Promise<Received | undefined> {
   const json = text.trim();
   const message = parseJson(json);
   const wasCut = json.startsWith('{') || response.headers.get('content-type')?.includes('event-stream');

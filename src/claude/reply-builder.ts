@@ -4,7 +4,7 @@ import { excerpt } from '../base/text.ts';
 import { roundedNumberIn } from '../schema/numbers.ts';
 import type { Replied, ReplyEvent } from './model.ts';
 
-export type Emit = (event: ReplyEvent) => void;
+export type EmitReplyEvent = (event: ReplyEvent) => void;
 export type Received = Pick<Replied, 'reply' | 'unsendable'>;
 
 /** The response began, but did not reach its end. */
@@ -23,12 +23,12 @@ const STOP_REASONS = new Map<unknown, Anthropic.StopReason>([
  * turns tool input that was cut off into a smaller, valid object. Guarding it takes more code than this.
  */
 export class ReplyBuilder {
-  readonly #emit: Emit;
+  readonly #emit: EmitReplyEvent;
   readonly #message: JsonObject = {};
   /** `start` is the text of a block's first event, `json` its input so far, and `lost` a delta's type. */
   readonly #blocks = new Map<unknown, { block: JsonObject; start: string; json: string; lost?: string }>();
 
-  constructor(emit: Emit) {
+  constructor(emit: EmitReplyEvent) {
     this.#emit = emit;
   }
 
@@ -84,7 +84,7 @@ export class ReplyBuilder {
 export async function wholeReply(
   message: JsonObject,
   json: string,
-  emit: Emit,
+  emit: EmitReplyEvent,
 ): Promise<Received | undefined> {
   const { content } = message;
   if (!Array.isArray(content) || !content.every(isObject)) return undefined;
@@ -100,7 +100,7 @@ async function blocksAsWritten(json: string): Promise<(string | undefined)[]> {
   return blocks.map(({ offset, length }) => json.slice(offset, offset + length));
 }
 
-function show({ type, text, thinking }: JsonObject, emit: Emit): void {
+function show({ type, text, thinking }: JsonObject, emit: EmitReplyEvent): void {
   if (type === 'text' && text) emit({ type, text: String(text) });
   if (type === 'thinking' && thinking) emit({ type, text: String(thinking) });
 }

@@ -1,19 +1,19 @@
 import { jsonPointer } from '../base/json.ts';
 import { excerpt } from '../base/text.ts';
-import type { Gap, Step } from '../schema/compare/gap.ts';
+import type { Gap, PathStep } from '../schema/compare/gap.ts';
 import type { Difference } from './change.ts';
 import { describeValueChange } from './fields.ts';
 import { compareWording } from './wording.ts';
 
 export type Side = 'input' | 'output';
 /** The schema that has, or accepts, what the other does not. */
-export type Era = 'old' | 'new';
+export type Version = 'old' | 'new';
 
 const POINTERS = { items: '/items', values: '/additionalProperties', keys: '/propertyNames' };
 const LABELS = { items: '[]', values: '.*', keys: ' (its keys)' };
 
 export function placeOf({ steps }: Gap, side: Side): { path: string; keys: string[] } {
-  const pointerOf = (step: Step): string => {
+  const pointerOf = (step: PathStep): string => {
     if (typeof step === 'string') return POINTERS[step];
     return 'key' in step ? jsonPointer('properties', step.key) : jsonPointer('prefixItems', step.index);
   };
@@ -25,7 +25,7 @@ export function placeOf({ steps }: Gap, side: Side): { path: string; keys: strin
 
 /** Such as "the parameter filter.labels[]", or "the output". */
 function subjectOf({ steps }: Gap, side: Side): string {
-  const labelOf = (step: Step): string => {
+  const labelOf = (step: PathStep): string => {
     if (typeof step === 'string') return LABELS[step];
     return 'key' in step ? `.${excerpt(step.key, 80)}` : `[${step.index}]`;
   };
@@ -34,11 +34,11 @@ function subjectOf({ steps }: Gap, side: Side): string {
   return `the ${side === 'input' ? 'parameter' : 'output field'} ${label.slice(1)}`;
 }
 
-export function describeGap(gap: Gap, side: Side, era: Era): string {
+export function describeGap(gap: Gap, side: Side, version: Version): string {
   const { detail } = gap;
   const subject = subjectOf(gap, side);
   const start = subject.replace(/^the/, 'The');
-  const either = (ifOld: string, ifNew: string): string => (era === 'old' ? ifOld : ifNew);
+  const either = (ifOld: string, ifNew: string): string => (version === 'old' ? ifOld : ifNew);
   switch (detail.kind) {
     case 'values':
       return `${start} can ${either('no longer', 'now')} be ${detail.words}.`;
@@ -52,7 +52,8 @@ export function describeGap(gap: Gap, side: Side, era: Era): string {
     case 'condition':
       return `${start} has a ${either('new or changed', 'changed or removed')} "${detail.keyword}" condition.`;
     case 'limit': {
-      const [before, after] = era === 'old' ? [detail.first, detail.second] : [detail.second, detail.first];
+      const [before, after] =
+        version === 'old' ? [detail.first, detail.second] : [detail.second, detail.first];
       return describeValueChange(`The ${detail.keyword} of ${subject}`, before, after, String);
     }
     default:

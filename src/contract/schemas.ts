@@ -2,13 +2,13 @@ import { isObject, type JsonObject } from '../base/json.ts';
 import { compareSchemas, type SchemaComparison } from '../schema/compare/compare.ts';
 import type { Gap } from '../schema/compare/gap.ts';
 import { CHANGE_RULES, type ChangeRule, type Difference, worstFirst } from './change.ts';
-import { describeGap, describeNote, type Era, placeOf, type Side } from './gap-words.ts';
+import { describeGap, describeNote, placeOf, type Side, type Version } from './gap-words.ts';
 import { likelyRenames, renameHint, type Traits } from './renames.ts';
 
 type Rules = Record<'field' | 'required' | 'open' | 'other', ChangeRule>;
 
 /** Inputs may only widen, and outputs only narrow. `old` is for what only the old schema has or accepts. */
-const RULES: Record<Side, Record<Era, Rules>> = {
+const RULES: Record<Side, Record<Version, Rules>> = {
   input: {
     old: {
       field: 'parameter-removed',
@@ -41,7 +41,7 @@ const RULES: Record<Side, Record<Era, Rules>> = {
 
 interface Found {
   gap: Gap;
-  era: Era;
+  version: Version;
   difference: Difference;
 }
 
@@ -61,13 +61,13 @@ function differencesOf(
   { lost, gained, isIncomplete, findExample }: SchemaComparison,
 ): Difference[] {
   const renames = renamedFields(lost, gained);
-  const toFound = (gap: Gap, era: Era): Found => {
-    const difference = toDifference(gap, side, era);
+  const toFound = (gap: Gap, version: Version): Found => {
+    const difference = toDifference(gap, side, version);
     if (gap.detail.kind === 'field') difference.message += renameHint(renames.get(gap));
     if (side === 'input' && CHANGE_RULES[difference.rule] === 'breaking') {
       difference.findExample = () => [findExample(gap)].find(isObject);
     }
-    return { gap, era, difference };
+    return { gap, version, difference };
   };
   const found = [
     ...lost.flatMap((gap) => (gap.detail.kind === 'note' ? [] : toFound(gap, 'old'))),
@@ -85,10 +85,11 @@ function differencesOf(
   ];
 }
 
-function toDifference(gap: Gap, side: Side, era: Era): Difference {
+function toDifference(gap: Gap, side: Side, version: Version): Difference {
   const { kind } = gap.detail;
-  const rule = RULES[side][era][kind === 'field' || kind === 'required' || kind === 'open' ? kind : 'other'];
-  const message = describeGap(gap, side, era);
+  const rule =
+    RULES[side][version][kind === 'field' || kind === 'required' || kind === 'open' ? kind : 'other'];
+  const message = describeGap(gap, side, version);
   if (gap.isCertain || CHANGE_RULES[rule] === 'safe') return { rule, ...placeOf(gap, side), message };
   const doubt = "We can't tell whether that breaks a caller.";
   return { rule: 'undecided', ...placeOf(gap, side), message: `${message} ${doubt}` };
@@ -106,12 +107,13 @@ function onePerChange(found: Found[]): Difference[] {
   return [...edits.values()].flatMap((all) => {
     const [worst, ...others] = all.sort((a, b) => worstFirst(a.difference, b.difference));
     if (!worst) return [];
-    const opposite = others.find(({ era, gap }) => era !== worst.era && gap.isCertain)?.gap.detail;
+    const opposite = others.find(({ version, gap }) => version !== worst.version && gap.isCertain)?.gap
+      .detail;
     if (opposite?.kind === 'values') {
-      worst.difference.message += ` It can ${worst.era === 'old' ? 'now' : 'no longer'} be ${opposite.words}.`;
+      worst.difference.message += ` It can ${worst.version === 'old' ? 'now' : 'no longer'} be ${opposite.words}.`;
     }
     // What merely may have become more lenient is not worth a line.
-    return [worst, ...others.filter(({ era }) => era === worst.era)]
+    return [worst, ...others.filter(({ version }) => version === worst.version)]
       .filter(({ gap, difference }) => gap.isCertain || difference.rule === 'undecided' || isLifted(gap))
       .map(({ difference }) => difference);
   });

@@ -9,7 +9,7 @@ import {
   type Result,
   type Tool,
 } from '@modelcontextprotocol/client';
-import type { Report } from '../base/findings.ts';
+import type { ReportFinding } from '../base/findings.ts';
 import { isObject, type JsonObject, nestsTooDeeply } from '../base/json.ts';
 import { count, excerpt } from '../base/text.ts';
 import { isToolEnabled } from '../config/server-spec.ts';
@@ -120,7 +120,7 @@ async function allPages(
   }
 }
 
-function entriesOf(page: JsonObject, field: string, report: Report): unknown[] {
+function entriesOf(page: JsonObject, field: string, report: ReportFinding): unknown[] {
   const malformed = (problem: string, losesEntries = true): void =>
     report({ rule: 'list-malformed', message: `In its list of ${field}, ${problem}.`, losesEntries });
   const { [field]: sent, nextCursor } = page;
@@ -139,7 +139,7 @@ function entriesOf(page: JsonObject, field: string, report: Report): unknown[] {
 function repairAll(
   raw: unknown[],
   type: 'Prompt' | 'Resource' | 'ResourceTemplate',
-  report: Report,
+  report: ReportFinding,
 ): unknown[] {
   return raw.map((entry) => {
     const { repaired, paths } = withoutBadFields(type, isObject(entry) ? entry : {});

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../base/errors.ts';
 import { Secrets } from '../base/secrets.ts';
 import { count } from '../base/text.ts';
-import { type Change, Conversation, messagesOf } from '../chat/conversation.ts';
+import { Conversation, type HistoryChange, messagesOf } from '../chat/conversation.ts';
 import { type Spent, totalTokens } from '../chat/usage.ts';
 import { NO_TRIM } from '../chat/window/trim.ts';
 import {
@@ -94,7 +94,7 @@ export class ConversationFile {
     this.#write();
   }
 
-  #record(change: Change): void {
+  #record(change: HistoryChange): void {
     if (!this.#options.save) return;
     if (change.type === 'exchange') this.#unwritten.push(this.#exchangeRecord(change));
     else if (change.type === 'undo') this.#unwritten.push({ type: 'undo', id: this.#ids.pop() ?? '' });
@@ -104,7 +104,7 @@ export class ConversationFile {
     if (this.#unwritten.length > 0 && (this.#hasFile || change.type !== 'usage')) this.#write();
   }
 
-  #exchangeRecord({ exchange, calls, spent }: Change & { type: 'exchange' }): ExchangeRecord {
+  #exchangeRecord({ exchange, calls, spent }: HistoryChange & { type: 'exchange' }): ExchangeRecord {
     const { secrets = new Secrets() } = this.#options;
     const { query, thinking, links, trim, contextTokens, isSummary } = exchange;
     const earlier = this.conversation.exchanges.slice(0, -1);

@@ -6,7 +6,7 @@ import { readRecords } from './json-lines.ts';
 
 const EXTENSION = '.jsonl';
 
-export interface Summary {
+export interface ListedConversation {
   id: string;
   /** When it was last added to. */
   time: string;
@@ -20,17 +20,20 @@ export function conversationPath(home: string, id: string): string {
 }
 
 /** The latest first. Only the start of each file is read. */
-export async function listConversations(home: string, warn: (message: string) => void): Promise<Summary[]> {
-  const summaries: Summary[] = [];
+export async function listConversations(
+  home: string,
+  warn: (message: string) => void,
+): Promise<ListedConversation[]> {
+  const listed: ListedConversation[] = [];
   for (const id of await savedIds(home)) {
     try {
-      const summary = await summarise(home, id);
-      if (summary) summaries.push(summary);
+      const entry = await readEntry(home, id);
+      if (entry) listed.push(entry);
     } catch (error) {
       warn(messageOf(error));
     }
   }
-  return summaries.sort((a, b) => b.time.localeCompare(a.time) || b.header.time.localeCompare(a.header.time));
+  return listed.sort((a, b) => b.time.localeCompare(a.time) || b.header.time.localeCompare(a.header.time));
 }
 
 /** The id that starts with `prefix`. Since it is picked from the folder, what was typed is never a path. */
@@ -66,7 +69,7 @@ async function savedIds(home: string): Promise<string[]> {
   return names.filter((name) => name.endsWith(EXTENSION)).map((name) => name.slice(0, -EXTENSION.length));
 }
 
-async function summarise(home: string, id: string): Promise<Summary | undefined> {
+async function readEntry(home: string, id: string): Promise<ListedConversation | undefined> {
   const path = conversationPath(home, id);
   const time = (await stat(path)).mtime.toISOString();
   let header: Header | undefined;

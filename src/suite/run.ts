@@ -12,7 +12,7 @@ import { asksOf, type Suite, type Test } from './file/types.ts';
 import { Binder } from './matching/bind.ts';
 import { captureOffer } from './recordings/capture.ts';
 import { Recordings } from './recordings/folder.ts';
-import { Inspector } from './replay/inspector.ts';
+import { RecordingChecker } from './replay/recording-checker.ts';
 import type { Report } from './reports/report.ts';
 import type { RunContext } from './trials/context.ts';
 import type { RunOptions } from './trials/options.ts';
@@ -34,11 +34,11 @@ export async function runSuite(suite: Suite, options: RunOptions): Promise<Repor
   try {
     const servers = await pool.open();
     const { context, binder } = await prepare(suite, servers, { ...options, live, signal });
-    const inspector = new Inspector(context);
+    const checker = new RecordingChecker(context);
     const runs = tests.flatMap((written) => {
       const { test, faults } = binder.bind(written);
       const models = asksOf(test).length > 0 ? options.models : [null];
-      return models.map((model) => new TestRun(test, model, faults, context, inspector));
+      return models.map((model) => new TestRun(test, model, faults, context, checker));
     });
 
     const jobs = options.jobs ?? suite.jobs;

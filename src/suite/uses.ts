@@ -3,7 +3,7 @@ import { isObject, type JsonObject } from '../base/json.ts';
 import { Secrets } from '../base/secrets.ts';
 import type { Entry } from './file/entry.ts';
 import { readSuite } from './file/read.ts';
-import { asksOf, type Step, type Test } from './file/types.ts';
+import { asksOf, type Test, type TestStep } from './file/types.ts';
 import { isOperator, unescapeKey } from './matching/operators.ts';
 import { rootOf, typed, yamlValue } from './matching/typing.ts';
 import { Recordings } from './recordings/folder.ts';
@@ -30,7 +30,7 @@ export async function toolUsesOf(path: string, tools: Tool[]): Promise<ToolUse[]
   const schemas = new Map(tools.map(({ name, inputSchema }) => [name, inputSchema]));
   type Use = Pick<ToolUse, 'tool'> & Partial<ToolUse>;
 
-  function usesOfStep(step: Step<Entry>): Use[] {
+  function usesOfStep(step: TestStep<Entry>): Use[] {
     if (step.kind === 'call') {
       const schema = schemas.get(step.tool);
       const args = step.args && schema ? typed(step.args, rootOf(schema), { isPattern: false }) : {};

@@ -4,7 +4,7 @@ import { McpChatError, messageOf } from '../../base/errors.ts';
 import { DEFAULT_SUITE, readSuite } from '../../suite/file/read.ts';
 import type { Suite } from '../../suite/file/types.ts';
 import { readBaseline, toJson } from '../../suite/reports/json.ts';
-import type { Report, Status } from '../../suite/reports/report.ts';
+import type { Report, TestStatus } from '../../suite/reports/report.ts';
 import { runSuite } from '../../suite/run.ts';
 import type { CommandContext } from '../context/context.ts';
 import { errorAsJson } from '../errors/describe.ts';
@@ -84,7 +84,7 @@ function write(path: string, text: string): void {
 
 function exitCodeOf({ results, error }: Report, strict: boolean): number {
   if (error && error.code !== 'api') return EXIT_CODES[error.code];
-  const has = (wanted: Status): boolean => results.some(({ status }) => status === wanted);
+  const has = (wanted: TestStatus): boolean => results.some(({ status }) => status === wanted);
   if (has('failed') || has('unrecorded') || (strict && has('stale'))) return 1;
   return has('incomplete') || error ? STOPPED_EARLY : 0;
 }

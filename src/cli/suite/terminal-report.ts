@@ -9,8 +9,8 @@ import {
   hasSeveralModels,
   MARKS,
   type Report,
-  type Status,
   type TestResult,
+  type TestStatus,
   titleOf,
 } from '../../suite/reports/report.ts';
 import { type Table, tablesOf } from '../../suite/reports/tables.ts';
@@ -19,7 +19,7 @@ import type { Terminal } from '../../terminal/terminal.ts';
 import { bold, dim, green, lines, red, type Text, yellow } from '../../terminal/text.ts';
 import type { Options } from '../command-line/options.ts';
 
-const COLOURS: Record<Status, (text: Text) => Text> = {
+const COLOURS: Record<TestStatus, (text: Text) => Text> = {
   passed: green,
   stale: yellow,
   failed: red,

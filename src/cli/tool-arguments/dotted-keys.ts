@@ -7,14 +7,14 @@ import { noSuchKey } from './typos.ts';
 const INDEX = /^(0|[1-9]\d{0,8})(?=\.|$)/;
 
 /** One step of a dotted key: into a field of an object, or into an item of an array. */
-export interface Step {
+export interface KeyStep {
   node: SchemaNode;
   isItem: boolean;
 }
 
 /** The steps from the top of the arguments to the value that a key such as `edits.0.old` names. */
-export function stepsOf(key: string, top: SchemaNode): Step[] {
-  const steps: Step[] = [];
+export function stepsOf(key: string, top: SchemaNode): KeyStep[] {
+  const steps: KeyStep[] = [];
   let parent = top;
   let rest = key;
   while (steps.length < MAX_DEPTH) {
@@ -29,8 +29,8 @@ export function stepsOf(key: string, top: SchemaNode): Step[] {
 }
 
 /** The schema decides where a key splits, so a property whose own name holds a dot still works. */
-function nextStep(rest: string, parent: SchemaNode, isTop: boolean): Step {
-  const field = (name: string): Step => ({ node: parent.field(name), isItem: false });
+function nextStep(rest: string, parent: SchemaNode, isTop: boolean): KeyStep {
+  const field = (name: string): KeyStep => ({ node: parent.field(name), isItem: false });
   if (parent.declares(rest)) return field(rest);
 
   const prefixes = parent.keys

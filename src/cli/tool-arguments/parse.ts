@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { SchemaNode } from '../../schema/node.ts';
 import { type Assignment, evaluate, isJsonObject, toAssignment } from './assignments.ts';
-import { type Step, stepsOf } from './dotted-keys.ts';
+import { type KeyStep, stepsOf } from './dotted-keys.ts';
 import { badArguments, exactJson } from './json.ts';
 import { typedItem, typedValue } from './types.ts';
 import { typosIn } from './typos.ts';
@@ -17,7 +17,7 @@ export interface ParsedArguments {
 /** An assignment, and the steps of its key that are still to be taken. */
 interface Pending {
   assignment: Assignment;
-  steps: Step[];
+  steps: KeyStep[];
 }
 
 /** The arguments that the words stand for: one JSON object, or assignments that are typed by the schema. */

@@ -3,7 +3,7 @@ import { McpChatError, rootCauseOf, systemCodeOf, toCodedError } from '../../bas
 import { excerpt } from '../../base/text.ts';
 import { SessionExpired } from '../transport.ts';
 import { isWebPage } from './bodies.ts';
-import { CHECK_THE_PATH, hasStatus, Refusal } from './refusal.ts';
+import { CHECK_THE_PATH, HttpRefusal, hasStatus } from './refusal.ts';
 import { withoutQuery } from './secrets.ts';
 
 /** No connection was made, so the server never saw the request. */
@@ -74,7 +74,7 @@ export function networkFailure(error: unknown, url: string | URL): McpChatError 
 /** For what the SDK's transport throws. Our `fetch` throws every other refusal before the SDK sees it. */
 export function sendFailure(error: unknown): McpChatError {
   if (!(error instanceof SdkHttpError)) return toCodedError(error);
-  return new Refusal('The server redirects the request again and again.', error.status);
+  return new HttpRefusal('The server redirects the request again and again.', error.status);
 }
 
 /** Whether this is how requests fail while a server restarts, perhaps behind a proxy. */
@@ -94,5 +94,5 @@ export function sayWhetherCallRan(error: McpChatError): McpChatError {
   const outcome = neverRan ? 'The call did not run.' : 'The call may have run, so it was not sent again.';
   const message = [error.message, outcome].join(error.message.includes('\n') ? '\n' : ' ');
   const explained = new McpChatError(error.code, message, { cause: error, advice: error.advice });
-  return error instanceof Refusal ? Object.assign(explained, { data: error.data }) : explained;
+  return error instanceof HttpRefusal ? Object.assign(explained, { data: error.data }) : explained;
 }

@@ -8,7 +8,7 @@ const MAX_ERROR_BYTES = 1024 * 1024;
 export const CHECK_THE_PATH = 'Check the path of the URL, which often ends in /mcp or /sse.';
 
 /** The server answered with an HTTP status that is not a success. */
-export class Refusal extends McpChatError {
+export class HttpRefusal extends McpChatError {
   readonly status: number;
   /** The JSON-RPC error in its body, if there was one. */
   readonly rpcError?: JsonObject;
@@ -23,8 +23,8 @@ export class Refusal extends McpChatError {
   }
 }
 
-export function hasStatus(error: unknown, ...statuses: number[]): error is Refusal {
-  return error instanceof Refusal && statuses.includes(error.status);
+export function hasStatus(error: unknown, ...statuses: number[]): error is HttpRefusal {
+  return error instanceof HttpRefusal && statuses.includes(error.status);
 }
 
 /** `whyUnauthorized` is the sentence to add if the status is 401. */
@@ -32,7 +32,7 @@ export async function refusalOf(
   response: Response,
   secrets: ServerSecrets,
   whyUnauthorized: string,
-): Promise<Refusal> {
+): Promise<HttpRefusal> {
   const { status, url } = response;
   const text = await readText(response, MAX_ERROR_BYTES).catch(() => '');
   const body = parseJson(text);
@@ -43,7 +43,7 @@ export async function refusalOf(
   const reason = typeof said === 'string' && said.trim() ? `: "${secrets.quote(said)}"` : '';
   const explanation = status === 401 ? whyUnauthorized : explanationOf(response);
   const message = `${withoutQuery(url)} answered HTTP ${status}${reason}. ${explanation}`.trimEnd();
-  return new Refusal(message, status, rpcError, secrets.hideInJson(rpcError?.data));
+  return new HttpRefusal(message, status, rpcError, secrets.hideInJson(rpcError?.data));
 }
 
 function explanationOf(response: Response): string {

@@ -5,7 +5,7 @@ import { SessionExpired } from '../transport.ts';
 import { isEventStream, readText, type StreamListener, tapEvents } from './bodies.ts';
 import { Dropped, Malformed, notMcp } from './failures.ts';
 import { type OpenRequest, requestOf } from './open-request.ts';
-import { hasStatus, Refusal } from './refusal.ts';
+import { HttpRefusal, hasStatus } from './refusal.ts';
 import { GRACE_MS, HttpTransport } from './transport.ts';
 
 const PING = { jsonrpc: '2.0', id: 'session-check', method: 'ping' };
@@ -109,14 +109,14 @@ export class StreamableTransport extends HttpTransport {
       const outcome = await this.fetcher.fetch(url, ping, 'none').catch((refusal: unknown) => refusal);
       if (hasStatus(outcome, 400, 404)) throw new SessionExpired();
     }
-    if (error instanceof Refusal && this.#isAnswer(error, request.method)) {
+    if (error instanceof HttpRefusal && this.#isAnswer(error, request.method)) {
       const { rpcError = { code: INTERNAL_ERROR, message: error.message } } = error;
       this.receive({ jsonrpc: '2.0', id: request.id, error: rpcError });
     }
   }
 
   /** Modern servers send JSON-RPC errors with a 4xx, and legacy ones turn the probe down in many ways. */
-  #isAnswer({ status, rpcError }: Refusal, method: string): boolean {
+  #isAnswer({ status, rpcError }: HttpRefusal, method: string): boolean {
     if (status < 400 || status > 500 || [401, 403, 429].includes(status)) return false;
     if (method === 'server/discover') return this.context.options.protocol === 'auto' || status === 400;
     return rpcError !== undefined && method !== 'initialize';

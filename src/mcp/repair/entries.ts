@@ -1,5 +1,5 @@
 import { isSpecType, specTypeSchemas, type Tool } from '@modelcontextprotocol/client';
-import type { Report } from '../../base/findings.ts';
+import type { ReportFinding } from '../../base/findings.ts';
 import { isObject, type JsonObject, jsonPointer } from '../../base/json.ts';
 
 type EntryType = 'Tool' | 'Resource' | 'ResourceTemplate' | 'Prompt';
@@ -40,7 +40,7 @@ function remove(parent: unknown, [key, ...rest]: string[]): boolean {
 }
 
 /** What is wrong inside a schema is left to `claude/tool-definition.ts` and to the validator. */
-export function readTool(entry: JsonObject, modern: boolean, report: Report): Tool | undefined {
+export function readTool(entry: JsonObject, modern: boolean, report: ReportFinding): Tool | undefined {
   const { name, inputSchema } = entry;
   if (typeof name !== 'string' || name === '') return undefined;
   const malformed = (path: string, message: string): void =>

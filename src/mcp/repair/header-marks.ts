@@ -1,5 +1,5 @@
 import type { Tool } from '@modelcontextprotocol/client';
-import type { Report } from '../../base/findings.ts';
+import type { ReportFinding } from '../../base/findings.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { subschemasOf } from '../../schema/keywords.ts';
 
@@ -13,7 +13,11 @@ const TYPES: unknown[] = ['string', 'integer', 'boolean'];
  * Reports an invalid mark, and returns whether the tool may be used. The specification has a client
  * leave such a tool out over HTTP. The SDK does so in silence, and never looks at the marks over stdio.
  */
-export function headerMarksAllow({ name, inputSchema }: Tool, isRemote: boolean, report: Report): boolean {
+export function headerMarksAllow(
+  { name, inputSchema }: Tool,
+  isRemote: boolean,
+  report: ReportFinding,
+): boolean {
   const taken = new Set<string>();
   for (const [schema, pointer] of subschemasOf(inputSchema)) {
     const fault = MARK in schema && faultOfMark(schema, pointer, taken);

@@ -1,5 +1,5 @@
 import { hasText } from '../../base/content.ts';
-import type { Report } from '../../base/findings.ts';
+import type { ReportFinding } from '../../base/findings.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
 import type { ToolResult } from './results.ts';
 
@@ -29,7 +29,7 @@ export function hasRoundedInteger(value: unknown): boolean {
 export async function withExactNumbers(
   result: ToolResult,
   tool: string,
-  report: Report,
+  report: ReportFinding,
 ): Promise<ToolResult> {
   const { raw, parts, structuredContent } = result;
   const isRounded = hasRoundedInteger(structuredContent);

@@ -1,5 +1,5 @@
 import type { Part } from '../../base/content.ts';
-import type { Report } from '../../base/findings.ts';
+import type { ReportFinding } from '../../base/findings.ts';
 import { isObject, type JsonObject, listOf } from '../../base/json.ts';
 
 export interface Contents {
@@ -23,7 +23,7 @@ type Complain = (problem: string) => void;
 
 const TYPES_WITHOUT_TEXT = ['image', 'audio', 'resource_link'];
 
-export function readToolResult(raw: JsonObject, report: Report, tool?: string): ToolResult {
+export function readToolResult(raw: JsonObject, report: ReportFinding, tool?: string): ToolResult {
   const complain = complainTo(report, tool);
   const { content, isError, structuredContent } = raw;
   if (isError !== undefined && typeof isError !== 'boolean') complain('isError is not a boolean');
@@ -37,7 +37,7 @@ export function readToolResult(raw: JsonObject, report: Report, tool?: string): 
   };
 }
 
-export function readResourceResult(raw: JsonObject, report: Report): Contents {
+export function readResourceResult(raw: JsonObject, report: ReportFinding): Contents {
   const complain = complainTo(report);
   return {
     raw,
@@ -45,7 +45,7 @@ export function readResourceResult(raw: JsonObject, report: Report): Contents {
   };
 }
 
-export function readPromptResult(raw: JsonObject, report: Report): PromptResult {
+export function readPromptResult(raw: JsonObject, report: ReportFinding): PromptResult {
   const complain = complainTo(report);
   const sent = listIn('messages', raw.messages, complain);
   if (!sent.every(isObject)) complain('a message is not an object');
@@ -62,7 +62,7 @@ export function readPromptResult(raw: JsonObject, report: Report): PromptResult 
   };
 }
 
-function complainTo(report: Report, tool?: string): Complain {
+function complainTo(report: ReportFinding, tool?: string): Complain {
   return (problem) =>
     report({ rule: 'result-malformed', tool, message: `In a result, ${problem}. We used what we could.` });
 }

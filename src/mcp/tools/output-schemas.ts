@@ -1,6 +1,6 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import { messageOf } from '../../base/errors.ts';
-import type { Report } from '../../base/findings.ts';
+import type { ReportFinding } from '../../base/findings.ts';
 import type { Validate } from '../../schema/validate.ts';
 import type { ToolResult } from '../repair/results.ts';
 
@@ -12,10 +12,10 @@ export type OutputVerdict =
 
 /** Checks results against their tool's `outputSchema`. The SDK would, but it discards what fails. */
 export class OutputSchemas {
-  readonly #report: Report;
+  readonly #report: ReportFinding;
   readonly #validators = new WeakMap<Tool, Validate | undefined>();
 
-  constructor(report: Report) {
+  constructor(report: ReportFinding) {
     this.#report = report;
   }
 

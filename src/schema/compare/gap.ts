@@ -1,7 +1,7 @@
 import type { ValueSet } from './variant.ts';
 
 /** One step into a value: a property, a tuple's item, any other item, any other key's value, or the keys. */
-export type Step = { key: string } | { index: number } | 'items' | 'values' | 'keys';
+export type PathStep = { key: string } | { index: number } | 'items' | 'values' | 'keys';
 
 export type GapDetail =
   /** Values that only the first schema accepts, in words such as `null` or `"a" or "b"`. */
@@ -24,7 +24,7 @@ export type GapDetail =
 export interface Gap {
   detail: GapDetail;
   /** The way from the compared value to the place of the gap. */
-  steps: Step[];
+  steps: PathStep[];
   /** If not, the second schema may well accept the same values in other words. */
   isCertain: boolean;
   /** Values that are likely to show the gap. Only Ajv can confirm one. */
@@ -55,7 +55,7 @@ export function gap(detail: GapDetail, isCertain: boolean, witnesses: Gap['witne
 }
 
 /** The gaps of a part, as gaps of the whole. `wrap` returns wholes that hold a given part. */
-export function lift(gaps: Gap[], step: Step, wrap: (part: unknown) => Iterable<unknown>): Gap[] {
+export function lift(gaps: Gap[], step: PathStep, wrap: (part: unknown) => Iterable<unknown>): Gap[] {
   return gaps.map((inner) => ({
     ...inner,
     steps: [step, ...inner.steps],

@@ -1,7 +1,7 @@
 import { yamlValue } from '../matching/typing.ts';
 import type { Entry } from './entry.ts';
 import { checkedPattern, checkedTextPattern, choicesIn } from './operators.ts';
-import type { AskStep, CallPattern, CallStep, Step } from './types.ts';
+import type { AskStep, CallPattern, CallStep, TestStep } from './types.ts';
 
 const CALL_KEYS = ['call', 'args', 'result'] as const;
 const ASK_KEYS = ['ask', 'calls', 'ordered', 'never', 'maxCalls', 'answer', 'dry', 'stubs'] as const;
@@ -9,7 +9,7 @@ export const STEP_KEYS = [...CALL_KEYS, ...ASK_KEYS];
 
 type Fields = Partial<Record<(typeof STEP_KEYS)[number], Entry>>;
 
-export function readStep(entry: Entry, fields: Fields): Step<Entry> {
+export function readStep(entry: Entry, fields: Fields): TestStep<Entry> {
   const { call, ask } = fields;
   if (call && ask) {
     throw call.error(

@@ -28,10 +28,10 @@ export interface Test<Value = unknown> {
   passRate: number;
   /** The file's paths and the test's own. */
   ignore: string[];
-  steps: Step<Value>[];
+  steps: TestStep<Value>[];
 }
 
-export type Step<Value = unknown> = CallStep<Value> | AskStep<Value>;
+export type TestStep<Value = unknown> = CallStep<Value> | AskStep<Value>;
 
 export interface CallStep<Value = unknown> extends CallPattern<Value> {
   kind: 'call';

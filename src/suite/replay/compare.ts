@@ -3,7 +3,7 @@ import { type RecordedResult, textOfResult } from '../recordings/format.ts';
 import type { IdPair, NewIds } from './ids.ts';
 import { isEpochTime, isIdKey, UUID, VOLATILE } from './volatile.ts';
 
-export interface Difference {
+export interface ResultDifference {
   /** It starts with `text` or `data`. */
   path: string[];
   before: unknown;
@@ -25,9 +25,9 @@ export class ResultComparer {
     this.#isIgnored = isIgnored;
   }
 
-  compare(before: RecordedResult, after: RecordedResult): Difference[] {
+  compare(before: RecordedResult, after: RecordedResult): ResultDifference[] {
     if (before.denied && after.denied) return [];
-    const compareShown = (): Difference[] =>
+    const compareShown = (): ResultDifference[] =>
       before.json !== undefined && after.json !== undefined
         ? this.#value(before.json, after.json, ['data'], false)
         : this.#value(textOfResult(before), textOfResult(after), ['text'], false);
@@ -41,9 +41,9 @@ export class ResultComparer {
     return differences;
   }
 
-  #value(before: unknown, after: unknown, path: string[], isInIgnored: boolean): Difference[] {
+  #value(before: unknown, after: unknown, path: string[], isInIgnored: boolean): ResultDifference[] {
     const isIgnored = isInIgnored || this.#isIgnored(path);
-    const below = (old: unknown, now: unknown, key: string): Difference[] =>
+    const below = (old: unknown, now: unknown, key: string): ResultDifference[] =>
       this.#value(old, now, [...path, key], isIgnored);
     if (isObject(before) && isObject(after)) {
       const [old, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
@@ -61,7 +61,7 @@ export class ResultComparer {
     return differences;
   }
 
-  #leaf(before: unknown, after: unknown, path: string[], isIgnored: boolean): Difference[] {
+  #leaf(before: unknown, after: unknown, path: string[], isIgnored: boolean): ResultDifference[] {
     const key = path.findLast((step) => !/^\d+$/.test(step)) ?? '';
     const differences = isIgnored || before === after ? [] : [{ path, before, after }];
     if (!isScalar(before) || !isScalar(after)) return differences;

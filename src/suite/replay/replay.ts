@@ -11,7 +11,7 @@ import { captureResult } from '../recordings/capture.ts';
 import { type RecordedCall, type RecordedReply, type Recording, textOfResult } from '../recordings/format.ts';
 import type { RunContext } from '../trials/context.ts';
 import type { Answerer } from '../trials/trial.ts';
-import { type Difference, ResultComparer } from './compare.ts';
+import { ResultComparer, type ResultDifference } from './compare.ts';
 import { NewIds } from './ids.ts';
 import { toMessage } from './message.ts';
 import { ignoredBy } from './volatile.ts';
@@ -102,7 +102,7 @@ export class Replay implements Answerer {
   }
 }
 
-function describe(tool: string, { path, before, after }: Difference): string {
+function describe(tool: string, { path, before, after }: ResultDifference): string {
   const place = path.length > 1 ? ` at ${path.slice(1).join('.')}` : '';
   const words = typeof before === 'string' && typeof after === 'string' ? wordDiff({ before, after }) : '';
   const whole = (kind: 'removed' | 'added', value: unknown): string =>

@@ -6,7 +6,7 @@ import type { RecordedCall, RecordedQuestion } from '../recordings/format.ts';
 import type { Tally } from '../trials/statistics.ts';
 
 export const STATUSES = ['passed', 'stale', 'failed', 'unrecorded', 'incomplete'] as const;
-export type Status = (typeof STATUSES)[number];
+export type TestStatus = (typeof STATUSES)[number];
 
 /** One run of a suite. The terminal, JSON, Markdown, JUnit and HTML all show this. */
 export interface Report extends Results {
@@ -45,7 +45,7 @@ export interface Score {
 
 export interface TestResult extends Score {
   line: number;
-  status: Status;
+  status: TestStatus;
   source: 'direct' | 'replay' | 'live';
   /** Why it did not pass or, if it did, why some of its trials did not. */
   reasons: string[];
@@ -54,7 +54,7 @@ export interface TestResult extends Score {
   /** Whether this run saved a recording of it. */
   isSaved?: boolean;
   /** Kept only for a report that shows them. */
-  transcripts: Transcript[];
+  transcripts: TrialTranscript[];
 }
 
 /** One trial in which the model called one tool where another was expected. */
@@ -63,12 +63,12 @@ export interface Confusion {
   called: string;
 }
 
-export interface Transcript {
+export interface TrialTranscript {
   steps: (RecordedQuestion | RecordedCall)[];
   reasons: string[];
 }
 
-export const MARKS: Record<Status, string> = {
+export const MARKS: Record<TestStatus, string> = {
   passed: '✓',
   stale: '~',
   failed: '✗',

@@ -1,7 +1,7 @@
 import type { McpChatError } from '../../base/errors.ts';
 import { addUsage, NO_USAGE } from '../../chat/usage.ts';
 import { toReasons } from '../matching/failures.ts';
-import type { Status, TestResult } from '../reports/report.ts';
+import type { TestResult, TestStatus } from '../reports/report.ts';
 import { hasFailed, hasPassed, type PassRule, trialsWanted } from './pass-rule.ts';
 import type { Tally } from './statistics.ts';
 import type { TrialResult } from './trial.ts';
@@ -62,7 +62,7 @@ export class LiveTrials {
     };
   }
 
-  #status(): Status {
+  #status(): TestStatus {
     if (this.#calledForbidden || hasFailed(this.#tally, this.#rule)) return 'failed';
     const isComplete = trialsWanted(this.#tally, this.#rule) <= 0;
     return isComplete && hasPassed(this.#tally, this.#rule) ? 'passed' : 'incomplete';

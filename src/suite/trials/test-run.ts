@@ -4,9 +4,9 @@ import { NO_USAGE } from '../../chat/usage.ts';
 import type { Server } from '../../mcp/server.ts';
 import { asksOf, type Test } from '../file/types.ts';
 import { type Failure, toReasons } from '../matching/failures.ts';
-import type { Inspection, Inspector } from '../replay/inspector.ts';
+import type { RecordingCheck, RecordingChecker } from '../replay/recording-checker.ts';
 import { Replay } from '../replay/replay.ts';
-import type { TestResult, Transcript } from '../reports/report.ts';
+import type { TestResult, TrialTranscript } from '../reports/report.ts';
 import type { RunContext } from './context.ts';
 import { LiveTrials } from './live-trials.ts';
 import type { Scheduled } from './schedule.ts';
@@ -18,18 +18,24 @@ export class TestRun implements Scheduled {
   result?: TestResult;
   readonly #model: string | null;
   readonly #context: RunContext;
-  readonly #inspector: Inspector;
+  readonly #checker: RecordingChecker;
   /** Set while the test is put to the model. Otherwise it is run once: directly, or from its recording. */
   #live?: { trials: LiveTrials; model: Model };
   #running = 0;
   #ms = 0;
 
   /** `faults` are the reasons for which the test can't run at all. */
-  constructor(test: Test, model: string | null, faults: string[], context: RunContext, inspector: Inspector) {
+  constructor(
+    test: Test,
+    model: string | null,
+    faults: string[],
+    context: RunContext,
+    checker: RecordingChecker,
+  ) {
     this.test = test;
     this.#model = model;
     this.#context = context;
-    this.#inspector = inspector;
+    this.#checker = checker;
     if (faults.length > 0) this.#finish({ status: 'failed', reasons: faults.map(context.scrubber.text) });
     else if (context.live?.mode === 'live' || (context.live && this.#isSureToNeedRecording())) this.#goLive();
   }
@@ -90,15 +96,15 @@ export class TestRun implements Scheduled {
 
   /** Replaying such a test first would only change the server's data before its trials. */
   #isSureToNeedRecording(): boolean {
-    const { recording, faults, changes } = this.#inspect();
+    const { recording, faults, changes } = this.#check();
     return !recording || faults.length + changes.length > 0;
   }
 
-  #inspect(): Inspection {
+  #check(): RecordingCheck {
     const questions = asksOf(this.test);
     return this.#model === null
       ? { faults: [], changes: [] }
-      : this.#inspector.inspect(this.test.name, questions, this.#model);
+      : this.#checker.check(this.test.name, questions, this.#model);
   }
 
   async #askModel(
@@ -110,7 +116,7 @@ export class TestRun implements Scheduled {
   }
 
   async #runOnce(servers: Server[]): Promise<PartialResult> {
-    const { recording, faults, changes } = this.#inspect();
+    const { recording, faults, changes } = this.#check();
     if (faults.length > 0) return { status: recording ? 'failed' : 'unrecorded', reasons: faults };
 
     const replay = new Replay(recording, this.test.ignore, this.#context);
@@ -127,7 +133,7 @@ export class TestRun implements Scheduled {
     };
   }
 
-  #transcriptOf({ steps }: TrialResult, failures: Failure[]): Transcript[] {
+  #transcriptOf({ steps }: TrialResult, failures: Failure[]): TrialTranscript[] {
     const { keepTranscripts, scrubber } = this.#context;
     return keepTranscripts ? [{ steps, reasons: toReasons(failures, 1, scrubber.text) }] : [];
   }

@@ -15,7 +15,7 @@ import type { Failure } from '../matching/failures.ts';
 import { judgeAsk } from '../matching/judge-ask.ts';
 import { judgeCall } from '../matching/judge-call.ts';
 import { callsOf, captureQuestion, captureResult } from '../recordings/capture.ts';
-import type { Transcript } from '../reports/report.ts';
+import type { TrialTranscript } from '../reports/report.ts';
 import type { RunContext } from './context.ts';
 
 /** Whoever answers a trial's questions: the model, or a replay of it. */
@@ -31,7 +31,7 @@ export interface Answerer {
 export interface TrialResult {
   failures: Failure[];
   /** Kept only for a recording or a transcript. */
-  steps: Transcript['steps'];
+  steps: TrialTranscript['steps'];
   calls: number;
   usage: Usage;
   /** The chat turns it on by itself if the tools don't fit in a request. */

@@ -1,7 +1,7 @@
 import { Flow, type Page, paint } from './flow.ts';
 import { FENCE, isUndecided, type Line, parseLine } from './line.ts';
 import { HOLD_LIMIT, SpanReader } from './spans.ts';
-import { ROW_LIMIT, Table } from './table.ts';
+import { MarkdownTable, ROW_LIMIT } from './table.ts';
 
 /** Drawn in place of the fences. The name of the language follows the first. */
 const CODE_START = '┌──';
@@ -31,7 +31,7 @@ export class MarkdownStream {
   #prose: { spans: SpanReader; flow: Flow } | undefined;
   #code: CodeBlock | undefined;
   #possibleHeader: Line | undefined;
-  #table: Table | undefined;
+  #table: MarkdownTable | undefined;
 
   constructor(options: { width: () => number; dim?: boolean }) {
     this.#page = { width: options.width, styles: options.dim ? ['dim'] : [] };
@@ -175,7 +175,7 @@ export class MarkdownStream {
       return;
     }
     const header = this.#possibleHeader;
-    const table = header && Table.open(this.#page, header.margin, header.text, line.text);
+    const table = header && MarkdownTable.open(this.#page, header.margin, header.text, line.text);
     if (table) this.#startBlock();
     else this.#endTable();
     this.#table = table;

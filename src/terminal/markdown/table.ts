@@ -27,7 +27,7 @@ type Alignment = Tokens.Table['align'][number];
 /** The lines of a cell, which `<br>` separates. */
 type Cell = Run[][];
 
-export class Table {
+export class MarkdownTable {
   readonly #page: Page;
   readonly #margin: Margin;
   readonly #alignments: Alignment[];
@@ -37,9 +37,9 @@ export class Table {
   #heldLength = 0;
 
   /** The table that two lines open, if they are a header and its `|---|` row. */
-  static open(page: Page, margin: Margin, header: string, delimiters: string): Table | undefined {
+  static open(page: Page, margin: Margin, header: string, delimiters: string): MarkdownTable | undefined {
     const [token] = new Lexer().blockTokens(`${header}\n${delimiters}`);
-    return token?.type === 'table' ? new Table(page, margin, header, token.align) : undefined;
+    return token?.type === 'table' ? new MarkdownTable(page, margin, header, token.align) : undefined;
   }
 
   private constructor(page: Page, margin: Margin, header: string, alignments: Alignment[]) {

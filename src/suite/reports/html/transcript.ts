@@ -1,8 +1,8 @@
 import { type RecordedCall, type RecordedQuestion, textOfResult } from '../../recordings/format.ts';
-import type { Transcript } from '../report.ts';
+import type { TrialTranscript } from '../report.ts';
 import { html, type Markup } from './markup.ts';
 
-export function transcriptHtml({ steps, reasons }: Transcript, title: string, isOpen: boolean): Markup {
+export function transcriptHtml({ steps, reasons }: TrialTranscript, title: string, isOpen: boolean): Markup {
   const status = reasons.length === 0 ? 'passed' : 'failed';
   return html`<details class="trial"${isOpen && html` open`}>
 <summary>${title}: <span class="${status}">${reasons.length === 0 ? 'as expected' : 'not as expected'}</span></summary>

@@ -13,7 +13,7 @@ import { callsIn, type RecordedCall, type RecordedOffer, type Recording } from '
 import type { RunContext } from '../trials/context.ts';
 
 /** What can be told of a recording without running anything. */
-export interface Inspection {
+export interface RecordingCheck {
   recording?: Recording;
   /** Why there is no recording to use or, if there is one, why its calls can no longer be made. */
   faults: string[];
@@ -28,7 +28,7 @@ interface ComparedOffer {
 }
 
 /** Sets recordings against today's tools and settings. */
-export class Inspector {
+export class RecordingChecker {
   readonly #context: RunContext;
   readonly #tools: Map<string, Tool>;
   /** Most recordings share one offer, so each is read and compared once. */
@@ -39,9 +39,9 @@ export class Inspector {
     this.#tools = toolsByName(context.offer.tools);
   }
 
-  inspect(test: string, asks: AskStep[], model: string): Inspection {
+  check(test: string, asks: AskStep[], model: string): RecordingCheck {
     const { recordings, scrubber } = this.#context;
-    const unrecorded = (reason: string): Inspection => ({ faults: [reason], changes: [] });
+    const unrecorded = (reason: string): RecordingCheck => ({ faults: [reason], changes: [] });
     const recording = recordings.read(test);
     if (recording === 'missing') return unrecorded('There is no recording of it.');
     if (recording === 'damaged')
