@@ -84,4 +84,19 @@ export const suite: Rows = {
       { work: 'Peak memory for those 2,000', value: of('many').peakMB, unit: ' MB', must: 200, detail },
     ];
   },
+
+  'suite-growth-live': () =>
+    withApi(shoutQuestion, async (env) => {
+      const live = (tests: number): Job => ({
+        ...suiteOf(tests, '--live', '--trials', '1'),
+        env,
+        weigh: true,
+      });
+      const of = await interleave({ few: live(200), many: live(2000) }, 3);
+      const detail = `${of('few').peakMB.toFixed(1)} MB for 200`;
+      return [
+        { work: '2,000 live tests, × 200', ...timeRatio(of('many').ms, of('few').ms), must: 12 },
+        { work: 'Peak memory for those 2,000', value: of('many').peakMB, unit: ' MB', must: 200, detail },
+      ];
+    }),
 };
