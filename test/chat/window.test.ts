@@ -99,6 +99,24 @@ test('when words alone fill the window, the earlier exchanges are summarised', a
   expect(chat.conversation.exchanges.map(({ query }) => query)).toEqual(['One', 'Two', 'p 100']);
 });
 
+test.each([
+  { words: 6000, result: 5000, said: 'a summary of its earlier part' },
+  { words: 3000, result: 7000, said: 'we left out 1 old result' },
+])(
+  'if half of the room stays full, with $words characters of words: $said',
+  async ({ words, result, said }) => {
+    const { api, send, warnings } = await setUp({ windowTokens: 4000 });
+    api.push(long('a'.repeat(words)));
+    await send('One');
+    await send(`p0 ${result}`);
+
+    expect((await send(`p1 ${result}`)).outcome).toBe('answered');
+
+    expect(warnings()).toEqual([expect.stringContaining(said)]);
+    expect(allResults(api.requests.at(-1)).at(-1)).toHaveLength(result);
+  },
+);
+
 test('if the model writes no summary, leaving out results still makes room', async () => {
   const { api, send, warnings } = await setUp({ windowTokens: 4000 });
   api.push(long('a'.repeat(10_000)));

@@ -74,7 +74,8 @@ export function planRoom(situation: Situation): Plan | undefined {
   const summary = (): Plan | undefined => summaryPlan(situation, older, room);
 
   if (newest > room * FITS) return cut() ?? leaveOut ?? summary();
-  if (rest > room * CROWDED) return summary() ?? leaveOut ?? cut();
+  // The newest result stays too. Without counting it, a long chat would overflow again every other exchange.
+  if (olderSize > room * CROWDED && rest > newest) return summary() ?? leaveOut ?? cut();
   if (leaveOut && olderSize <= room * FITS) return leaveOut;
   return (rest > room / 4 ? summary() : undefined) ?? cut() ?? leaveOut;
 }
