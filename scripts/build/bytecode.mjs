@@ -6,6 +6,17 @@ import { resolve } from 'node:path';
 // The discard port, where nothing answers. Failing to reach it is far enough along the way to the API.
 const NOWHERE = 'http://127.0.0.1:9';
 const CALL = ['call', 'convert_temperature', 'value=1', 'from=celsius', 'to=kelvin', '--demo'];
+// The demo breaks callers of this, so `diff` has to find and prove an example.
+const OLD_RELEASE = JSON.stringify({
+  tools: [
+    {
+      name: 'convert_temperature',
+      description: 'Converts a temperature.',
+      inputSchema: { type: 'object', properties: { value: { type: 'number' }, to: { enum: ['rankine'] } } },
+    },
+    { name: 'forecast', inputSchema: { type: 'object' } },
+  ],
+});
 
 /** Puts bin.js in this folder, makes the bundles what it expects, and saves their bytecode. */
 export function addLauncher(folder, bundles) {
@@ -33,12 +44,13 @@ function saveBytecode(launcher) {
         fs.writeFileSync(bytecodeFile, Buffer.concat([checksum, bytecode]));
       }
     });`;
-  const run = (args, env) =>
+  const run = (args, env, input = 'Hello\n') =>
     spawnSync(process.execPath, ['--eval', runAndSave, '--', launcher, '--dotenv', devNull, ...args], {
       env: { NWS_BASE_URL: NOWHERE, ...env },
-      input: 'Hello\n',
+      input,
     });
   run(['--demo']);
   run([...CALL, '--protocol', 'legacy']);
+  run(['diff', '-', '--demo'], {}, OLD_RELEASE);
   run(['--demo', '--no-save'], { ANTHROPIC_API_KEY: 'made-up-key', ANTHROPIC_BASE_URL: NOWHERE });
 }
