@@ -8,7 +8,7 @@ import {
   resultText,
   say,
 } from '../../test/support/stand-in-api.ts';
-import { interleave, type Rows, timeRatio } from '../measure.ts';
+import { type Figure, interleave, type Rows, timeRatio } from '../measure.ts';
 import { type Job, runOnce } from '../run.ts';
 import { BIN, scratchFolder, tinyServer, withApi } from '../setting.ts';
 
@@ -52,6 +52,16 @@ async function recordedSuiteOf(tests: number): Promise<Job> {
   return job;
 }
 
+/** Compares a suite of 2,000 tests with one of 200. */
+async function growthOf(work: string, few: Job, many: Job, runs: number): Promise<Figure[]> {
+  const of = await interleave({ few: { ...few, weigh: true }, many: { ...many, weigh: true } }, runs);
+  const detail = `${of('few').peakMB.toFixed(1)} MB for 200`;
+  return [
+    { work: `${work}, × 200`, ...timeRatio(of('many').ms, of('few').ms), must: 12 },
+    { work: 'Peak memory for those 2,000', value: of('many').peakMB, unit: ' MB', must: 200, detail },
+  ];
+}
+
 export const suite: Rows = {
   async 'suite-replay'() {
     const one = { args: [BIN, 'call', 'shout', 'text=word', '--', ...tinyServer()], prints: 'WORD' };
@@ -75,28 +85,12 @@ export const suite: Rows = {
       ];
     }),
 
-  async 'suite-growth'() {
-    const [few, many] = [await recordedSuiteOf(200), await recordedSuiteOf(2000)];
-    const of = await interleave({ few: { ...few, weigh: true }, many: { ...many, weigh: true } }, 5);
-    const detail = `${of('few').peakMB.toFixed(1)} MB for 200`;
-    return [
-      { work: 'Replay of 2,000 tests, × 200', ...timeRatio(of('many').ms, of('few').ms), must: 12 },
-      { work: 'Peak memory for those 2,000', value: of('many').peakMB, unit: ' MB', must: 200, detail },
-    ];
-  },
+  'suite-growth': async () =>
+    growthOf('Replay of 2,000 tests', await recordedSuiteOf(200), await recordedSuiteOf(2000), 5),
 
   'suite-growth-live': () =>
-    withApi(shoutQuestion, async (env) => {
-      const live = (tests: number): Job => ({
-        ...suiteOf(tests, '--live', '--trials', '1'),
-        env,
-        weigh: true,
-      });
-      const of = await interleave({ few: live(200), many: live(2000) }, 3);
-      const detail = `${of('few').peakMB.toFixed(1)} MB for 200`;
-      return [
-        { work: '2,000 live tests, × 200', ...timeRatio(of('many').ms, of('few').ms), must: 12 },
-        { work: 'Peak memory for those 2,000', value: of('many').peakMB, unit: ' MB', must: 200, detail },
-      ];
+    withApi(shoutQuestion, (env) => {
+      const live = (tests: number): Job => ({ ...suiteOf(tests, '--live', '--trials', '1'), env });
+      return growthOf('2,000 live tests', live(200), live(2000), 3);
     }),
 };
