@@ -4,6 +4,8 @@ import { defineConfig } from 'vitest/config';
 const INSTALLS = 'test/package/install/**/*.test.ts';
 const BROWSER = 'test/browser/**/*.test.ts';
 const MODEL = 'test/model/**/*.test.ts';
+// These test the released build, and `npm run coverage` uses one that has no bytecode.
+const PACKAGING = process.env.MCP_CHAT_TEST_COVERAGE ? ['test/package/**'] : [];
 
 export default defineConfig({
   test: {
@@ -18,7 +20,11 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: 'main', include: ['test/**/*.test.ts'], exclude: [INSTALLS, BROWSER, MODEL] },
+        test: {
+          name: 'main',
+          include: ['test/**/*.test.ts'],
+          exclude: [INSTALLS, BROWSER, MODEL, ...PACKAGING],
+        },
       },
       // `npm run test:browser`, which needs Chromium on PATH.
       { extends: true, test: { name: 'browser', include: [BROWSER] } },

@@ -16,15 +16,18 @@ function readLcov(path) {
 
 rmSync('coverage', { recursive: true, force: true });
 node(['scripts/build.mjs', 'coverage/build', '--for-coverage']);
+// That build has no launcher, and the examples in the docs run the command from a shell.
+const bin = resolve('coverage/build/cli/bin.js');
+writeFileSync(bin, "#!/usr/bin/env node\nrequire('./main.js');\n", { mode: 0o755 });
 const status = node(
   [
-    ...['node_modules/vitest/vitest.mjs', 'run', '--project=main', '--exclude=test/package/**'],
+    ...['node_modules/vitest/vitest.mjs', 'run', '--project=main'],
     ...['--coverage', '--coverage.include=src/**/*.ts', '--coverage.reportOnFailure'],
     ...['--coverage.reporter=lcovonly', '--coverage.reportsDirectory=coverage/in-process'],
     ...process.argv.slice(2),
   ],
   {
-    MCP_CHAT_TEST_BIN: resolve('coverage/build/cli/main.js'),
+    MCP_CHAT_TEST_BIN: bin,
     MCP_CHAT_TEST_COVERAGE: resolve('coverage/raw'),
   },
 );
